@@ -1,0 +1,1 @@
+//! Privacy-first usage telemetry for inference engines.

@@ -1,0 +1,1 @@
+//! The self-hosted collector of hushbeat telemetry.

@@ -1,0 +1,1 @@
+//! Wire types, vocabularies, manifests and validation of hushbeat telemetry.
