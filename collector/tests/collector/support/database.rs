@@ -1,0 +1,53 @@
+//! An empty database for one test.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+use url::Url;
+
+/// A PostgreSQL or CockroachDB server on which the tests may create databases.
+const SERVER_VARIABLE: &str = "HUSHBEAT_TEST_DATABASE";
+
+/// An empty database, and a scratch folder that lives as long as any clone.
+#[derive(Clone)]
+pub(crate) struct Database {
+    pub(crate) url: String,
+    folder: Arc<TempDir>,
+}
+
+impl Database {
+    /// On the server that `HUSHBEAT_TEST_DATABASE` names, or else a SQLite file.
+    pub(crate) async fn new() -> Self {
+        let mut database = Self::sqlite();
+        if let Ok(server) = std::env::var(SERVER_VARIABLE) {
+            let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+            let mut admin = PgConnection::connect(&server).await.expect(SERVER_VARIABLE);
+            let create = AssertSqlSafe(format!("CREATE DATABASE {name}"));
+            sqlx::raw_sql(create).execute(&mut admin).await.unwrap();
+            let mut url = Url::parse(&server).unwrap();
+            url.set_path(&name);
+            database.url = url.into();
+        }
+        database
+    }
+
+    /// A SQLite file in `folder()`, whatever the environment says.
+    pub(crate) fn sqlite() -> Self {
+        let folder = Arc::new(TempDir::new().unwrap());
+        let url = format!("sqlite://{}", folder.path().join("hushbeat.db").display());
+        Self { url, folder }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Writes a scratch file.
+    pub(crate) fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.folder().join(name);
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+}
