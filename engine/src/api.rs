@@ -1,0 +1,17 @@
+//! What every route shares: OpenAI's error object, request parameters and the list of models.
+
+mod error;
+mod models;
+mod params;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub(crate) use error::ApiError;
+pub(crate) use models::{ModelCard, Models, model_routes};
+pub(crate) use params::{Params, in_plain_words};
+
+/// Seconds since 1970, for the `created` field of a reply.
+pub(crate) fn unix_time() -> u64 {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
+    since_epoch.map_or(0, |elapsed| elapsed.as_secs())
+}

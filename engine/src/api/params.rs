@@ -1,0 +1,92 @@
+//! Reads a request's parameters one by one, so that each refusal names its parameter.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use axum::body::Body;
+use axum::http::StatusCode;
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::ApiError;
+
+/// Several times the longest prompt of any model that runs on a CPU.
+const MAX_JSON_BYTES: usize = 2 << 20;
+
+/// The members of a JSON body. Null counts as absent, and members nobody takes are ignored.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Params(pub Map<String, Value>);
+
+impl Params {
+    /// Reads a JSON object, whatever the `Content-Type` says.
+    pub(crate) async fn read(body: Body) -> Result<Self, ApiError> {
+        let bad = |message| ApiError::new(StatusCode::BAD_REQUEST, message);
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.next().await {
+            bytes.extend_from_slice(&chunk.map_err(|_| bad("the body was cut short".into()))?);
+            if bytes.len() > MAX_JSON_BYTES {
+                let message = format!("the body is over {MAX_JSON_BYTES} bytes");
+                return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+            }
+        }
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        serde_json::from_slice(json)
+            .map(Self)
+            .map_err(|error| bad(format!("the body is not a JSON object: {error}")))
+    }
+
+    pub(crate) fn optional<T: DeserializeOwned>(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<T>, ApiError> {
+        let value = self.0.remove(name).unwrap_or_default();
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let cause = in_plain_words(error.inner());
+            match error.path().iter().next() {
+                Some(_) => ApiError::invalid(name, format!("at {}: {cause}", error.path())),
+                None => ApiError::invalid(name, format!("is not usable: {cause}")),
+            }
+        })
+    }
+
+    pub(crate) fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, ApiError> {
+        self.optional(name)?
+            .ok_or_else(|| ApiError::invalid(name, "is required"))
+    }
+
+    pub(crate) fn within<T: DeserializeOwned + PartialOrd + Display>(
+        &mut self,
+        name: &str,
+        range: RangeInclusive<T>,
+    ) -> Result<Option<T>, ApiError> {
+        match self.optional(name)? {
+            Some(value) if !range.contains(&value) => {
+                let (least, most) = range.into_inner();
+                let rule = format!("must be from {least} to {most}, not {value}");
+                Err(ApiError::invalid(name, rule))
+            }
+            value => Ok(value),
+        }
+    }
+}
+
+/// serde's message, without the names of Rust's types.
+pub(crate) fn in_plain_words(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let Some((found, expected)) = message.rsplit_once(", expected ") else {
+        return message;
+    };
+    let expected = match expected {
+        "u32" | "u64" | "usize" => "a whole number, zero or more",
+        "i32" | "i64" => "a whole number",
+        "f32" | "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => "a list",
+        _ if expected.starts_with("a nonzero u") => "a whole number above zero",
+        _ if expected.starts_with("struct ") => "an object",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
+}

@@ -1,0 +1,5 @@
+//! The `hushbeat-engine` command.
+
+fn main() -> std::process::ExitCode {
+    hushbeat_engine::run()
+}
