@@ -3,6 +3,7 @@
 mod database;
 mod process;
 mod reply;
+pub(crate) mod reports;
 
 pub(crate) use database::Database;
 pub(crate) use process::{Collector, Launch, Output, command, run};
