@@ -1,0 +1,12 @@
+//! The machinery behind a declaration: how fields are read, written and described.
+
+#[macro_use]
+mod group;
+mod field;
+mod key;
+mod reader;
+
+pub(crate) use field::{Field, Label, plain_text, read_text, text_schema};
+pub(crate) use group::{Group, Inline, Place, Shape, read_stored};
+pub(crate) use key::{defaulted, json_text, optional, required};
+pub(crate) use reader::{Json, Object, Reader};

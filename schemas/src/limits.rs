@@ -1,0 +1,20 @@
+//! The bounds of the wire format, and why each has its value.
+
+/// Characters in a short string, the schema's `S`.
+pub const SHORT_TEXT_CHARS: usize = 128;
+/// Characters in a long string, the schema's `L`.
+pub const LONG_TEXT_CHARS: usize = 256;
+/// Characters in `visualGenMetricsJson`, as the schema says.
+pub const METRICS_JSON_CHARS: usize = 8192;
+/// Characters in VisualGen's `featuresJson` and `componentsPresentJson`, as the schema says.
+pub const FLAGS_JSON_CHARS: usize = 1024;
+/// Bytes of `llmApiConfigJson` that a sender keeps.
+pub const SETTINGS_JSON_BYTES: usize = 16_384;
+/// Items that a setting's list keeps, at each depth.
+pub const SETTING_LIST_ITEMS: usize = 256;
+/// Events in one envelope. Real senders put in three at most.
+pub const EVENTS_PER_ENVELOPE: usize = 16;
+/// Nesting at which the JSON parser gives up, to spare its stack. Real envelopes reach ten.
+pub const JSON_DEPTH: usize = 128;
+/// Where a token total stops, so that a million sessions still add up in a 64-bit SQL integer.
+pub const TOKEN_TOTAL: u64 = (1 << 43) - 1;

@@ -1,0 +1,31 @@
+//! Version numbers, without the local part that can name their builder.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+shaped_text! {
+    /// The public part of a version: `1.4.0rc0`, never `+acme`.
+    pub struct Version, at most SHORT_TEXT_CHARS, cut by public_part;
+}
+
+/// Python's and Cargo's spellings. A fourth number may only follow a zero major, as some engines
+/// release, because four numbers could otherwise be an address.
+static PUBLIC_PART: LazyLock<Regex> = LazyLock::new(|| {
+    super::pattern(
+        r"(?x)^
+        (?: 0(?:\.\d{1,4}){1,3} | \d{1,4}(?:\.\d{1,4}){1,2} )
+        (?: (?:a|b|rc)\d{1,4}\b | -(?:alpha|beta|rc)(?:\.?\d{1,4})?\b )?
+        (?: \.post\d{1,4}\b )?
+        (?: \.dev\d{1,10}\b )?",
+    )
+});
+
+fn public_part(text: &str) -> Option<String> {
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let (public, rest) = text.split_at(PUBLIC_PART.find(text)?.end());
+    let numbers_go_on = rest
+        .trim_start_matches('.')
+        .starts_with(|c: char| c.is_ascii_digit());
+    (!numbers_go_on).then(|| public.to_owned())
+}
