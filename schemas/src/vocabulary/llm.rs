@@ -61,6 +61,13 @@ vocabulary! {
         W4A16Mxfp4 = "W4A16_MXFP4",
         MixedPrecision = "MIXED_PRECISION",
         NoQuant = "NO_QUANT",
+        // What vLLM reports, which has no counterpart above.
+        Gptq = "GPTQ",
+        Mxfp4 = "MXFP4",
+        Mxfp8 = "MXFP8",
+        CompressedTensors = "COMPRESSED_TENSORS",
+        BitsAndBytes = "BITSANDBYTES",
+        Gguf = "GGUF",
         /// A pipeline's transformers differ.
         Mixed = "mixed",
         Other = "other",
