@@ -1,0 +1,127 @@
+//! Whether this process may send, and each reason why not.
+
+mod files;
+pub(crate) mod spelling;
+
+use std::env;
+
+pub(crate) use self::files::ProductFiles;
+use crate::environment;
+use crate::status::Off;
+
+/// The opt-out that notices name and workers inherit.
+pub(crate) const DISABLED_VARIABLE: &str = "HUSHBEAT_DISABLED";
+
+const OPT_OUT_VARIABLES: [&str; 4] = [
+    DISABLED_VARIABLE,
+    "DO_NOT_TRACK",
+    "TRTLLM_NO_USAGE_STATS",
+    "TELEMETRY_DISABLED",
+];
+const FORCE_VARIABLES: [&str; 2] = ["HUSHBEAT_FORCE", "TRTLLM_USAGE_FORCE_ENABLED"];
+const CI_VARIABLES: [&str; 11] = [
+    "CI",
+    "GITHUB_ACTIONS",
+    "JENKINS_URL",
+    "GITLAB_CI",
+    "BUILDKITE",
+    "CIRCLECI",
+    "TRAVIS",
+    "TF_BUILD",
+    "TEAMCITY_VERSION",
+    "CODEBUILD_BUILD_ID",
+    "PYTEST_CURRENT_TEST",
+];
+/// `RANK` is first because torchrun sets it inside a single task of MPI or Slurm.
+const RANK_VARIABLES: [&str; 4] = ["RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"];
+const WORLD_SIZE_VARIABLES: [&str; 5] = [
+    "WORLD_SIZE",
+    "OMPI_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "PMIX_SIZE",
+    "MV2_COMM_WORLD_SIZE",
+];
+
+/// What the host has said about consent. The environment and the files are read anew each time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Consent {
+    product: String,
+    pub(crate) needs_opt_in: bool,
+    pub(crate) host_variables: Vec<String>,
+    /// `--telemetry` or `--no-telemetry`.
+    pub(crate) flag: Option<bool>,
+    pub(crate) config_file: Option<Off>,
+    pub(crate) rank: Option<u32>,
+    pub(crate) coordinates: bool,
+}
+
+impl Consent {
+    pub(crate) fn new(product: &str) -> Self {
+        Self {
+            product: product.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// Every reason not to send that holds now.
+    pub(crate) fn refusals(&self) -> Vec<Off> {
+        let mut refusals = Vec::new();
+        match self.flag {
+            Some(true) => {}
+            Some(false) => refusals.push(Off::Flag),
+            None => refusals.extend(self.config_file.clone()),
+        }
+        refusals.extend(self.variable_opt_outs());
+        let product_files = ProductFiles::of(&self.product);
+        refusals.extend(files::opt_outs(product_files.as_ref()));
+        let opted_in = || self.flag == Some(true) || product_files.is_some_and(|f| f.opted_in());
+        if self.needs_opt_in && !opted_in() {
+            refusals.push(Off::NotOptedIn);
+        }
+        refusals.extend(continuous_integration());
+        refusals.extend(self.rank_refusal());
+        refusals
+    }
+
+    fn variable_opt_outs(&self) -> impl Iterator<Item = Off> {
+        OPT_OUT_VARIABLES
+            .into_iter()
+            .chain(self.host_variables.iter().map(String::as_str))
+            .filter(|name| env::var_os(name).is_some_and(|value| spelling::opts_out(&value)))
+            .map(|name| Off::Variable(name.to_owned()))
+    }
+
+    fn rank_refusal(&self) -> Option<Off> {
+        let from_launcher = || {
+            let mut ranks = RANK_VARIABLES.into_iter().filter_map(environment::text);
+            ranks.next()?.parse().ok()
+        };
+        match self
+            .rank
+            .or(self.coordinates.then_some(0))
+            .or_else(from_launcher)
+        {
+            Some(0) => None,
+            Some(rank) => Some(Off::Rank(rank)),
+            None => WORLD_SIZE_VARIABLES
+                .into_iter()
+                .find(|name| environment::text(name).is_some_and(|size| !is_alone(&size)))
+                .map(Off::UnknownRank),
+        }
+    }
+}
+
+fn is_alone(world_size: &str) -> bool {
+    world_size.parse::<i64>().is_ok_and(|size| size <= 1)
+}
+
+fn continuous_integration() -> Option<Off> {
+    let forced = |name| environment::text(name).as_deref() == Some("1");
+    if FORCE_VARIABLES.into_iter().any(forced) {
+        return None;
+    }
+    CI_VARIABLES
+        .into_iter()
+        .find(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
+        .map(Off::ContinuousIntegration)
+}

@@ -1,0 +1,113 @@
+//! Where reports go: a collector, with the token that belongs to it, or a local file.
+
+use std::path::{self, PathBuf};
+use std::{env, fmt};
+
+use url::{Host, Url};
+
+use crate::environment;
+use crate::status::Off;
+
+const EVENTS_PATH: &str = "/v1.1/events/json";
+const ENDPOINT_VARIABLE: &str = "HUSHBEAT_ENDPOINT";
+const TOKEN_VARIABLE: &str = "HUSHBEAT_TOKEN";
+
+#[derive(Debug)]
+pub(crate) enum Destination {
+    Collector(Collector),
+    File(PathBuf),
+}
+
+impl Destination {
+    /// The operator's choice, else the host's. A token never crosses from one to the other.
+    pub(crate) fn choose(host_url: Option<&str>, host_token: Option<&str>) -> Result<Self, Off> {
+        if let Some(file) = env::var_os("HUSHBEAT_LOCAL").filter(|file| !file.is_empty()) {
+            // The host may change its working folder later.
+            return Ok(Self::File(
+                path::absolute(&file).unwrap_or_else(|_| file.into()),
+            ));
+        }
+        let (base, token) = match env::var_os(ENDPOINT_VARIABLE) {
+            Some(url) => (
+                url.to_str()
+                    .and_then(base_url)
+                    .ok_or(Off::Endpoint(ENDPOINT_VARIABLE))?,
+                bearer(environment::text(TOKEN_VARIABLE).as_deref(), TOKEN_VARIABLE)?,
+            ),
+            None => (
+                base_url(host_url.ok_or(Off::NoEndpoint)?)
+                    .ok_or(Off::Endpoint("the product's endpoint"))?,
+                bearer(host_token, "the product's token")?,
+            ),
+        };
+        Ok(Self::Collector(Collector { base, token }))
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Collector(collector) => f.write_str(collector.base()),
+            Self::File(path) => write!(f, "the file {}", path.display()),
+        }
+    }
+}
+
+pub(crate) struct Collector {
+    base: Url,
+    pub(crate) token: Option<String>,
+}
+
+impl Collector {
+    /// Also right when the operator gave the whole route in place of the base.
+    fn base(&self) -> &str {
+        let base = self.base.as_str().trim_end_matches('/');
+        base.strip_suffix(EVENTS_PATH).unwrap_or(base)
+    }
+
+    pub(crate) fn events_url(&self) -> String {
+        format!("{}{EVENTS_PATH}", self.base())
+    }
+
+    pub(crate) fn is_plain_loopback(&self) -> bool {
+        let loopback = match self.base.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+            None => false,
+        };
+        loopback && self.base.scheme() == "http"
+    }
+
+    pub(crate) fn exposes_token(&self) -> bool {
+        self.token.is_some() && self.base.scheme() == "http" && !self.is_plain_loopback()
+    }
+}
+
+// By hand, to keep the token out of a host's logs.
+impl fmt::Debug for Collector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.base())
+    }
+}
+
+/// The URL is printed at start, so one that could hold a secret is refused.
+fn base_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+            && url.query().is_none()
+            && url.fragment().is_none()
+    })
+}
+
+fn bearer(token: Option<&str>, source: &'static str) -> Result<Option<String>, Off> {
+    match token.map(str::trim) {
+        None | Some("") => Ok(None),
+        Some(token) if token.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
+            Ok(Some(token.to_owned()))
+        }
+        Some(_) => Err(Off::Token(source)),
+    }
+}

@@ -1,0 +1,151 @@
+//! What a process has started, how far it has come, and why it ends.
+
+use hushbeat_schemas::{LifecyclePhase, LlmConfig, ModelComponent, VisualGenConfig};
+
+use crate::ending::{Cause, Closing};
+use crate::recording::LlmDraft;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Runtime {
+    Llm,
+    VisualGen,
+}
+
+/// One runtime's starts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Starts {
+    pub(crate) attempts: u32,
+    pub(crate) created: u32,
+    pub(crate) failures: u32,
+    pub(crate) active: u32,
+    pub(crate) most_active: u32,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Lifecycle {
+    pub(crate) phase: LifecyclePhase,
+    /// Once the host has said that it serves, loads no longer move the phase.
+    host_serves: bool,
+    loads_under_way: u32,
+    pub(crate) llm: Starts,
+    pub(crate) visual: Starts,
+    /// The runtime that started first, which fixes the kind of initial report and heartbeat.
+    pub(crate) first: Option<Runtime>,
+    pub(crate) llm_config: Option<LlmConfig>,
+    pub(crate) visual_config: Option<VisualGenConfig>,
+    pub(crate) llm_intended: bool,
+    /// Kept up to date, since the process may end in the middle of the load.
+    pub(crate) latest_llm_draft: LlmDraft,
+    pub(crate) failed_component: ModelComponent,
+    /// The first cause, and the phase in which it came.
+    pub(crate) cause: Option<(Cause, LifecyclePhase)>,
+    pub(crate) closing: Option<Closing>,
+}
+
+impl Lifecycle {
+    pub(crate) fn is_running(&self) -> bool {
+        self.host_serves || self.first.is_some()
+    }
+
+    pub(crate) fn enter(&mut self, phase: LifecyclePhase) {
+        self.phase = phase;
+        self.host_serves = phase == LifecyclePhase::Serving;
+    }
+
+    pub(crate) fn intend_llm(&mut self) {
+        self.llm_intended = true;
+        if self.phase == LifecyclePhase::Unknown {
+            self.phase = LifecyclePhase::ConfigValidation;
+        }
+    }
+
+    pub(crate) fn note_cause(&mut self, cause: Cause) {
+        self.cause.get_or_insert((cause, self.phase));
+    }
+
+    pub(crate) fn begin_load(&mut self, runtime: Runtime) {
+        raise(&mut self.starts(runtime).attempts);
+        raise(&mut self.loads_under_way);
+        self.llm_intended |= runtime == Runtime::Llm;
+        if !self.host_serves {
+            self.phase = LifecyclePhase::ModelInitialization;
+        }
+    }
+
+    pub(crate) fn complete_load(&mut self, runtime: Runtime) {
+        let starts = self.starts(runtime);
+        raise(&mut starts.created);
+        raise(&mut starts.active);
+        starts.most_active = starts.most_active.max(starts.active);
+        self.first.get_or_insert(runtime);
+        lower(&mut self.loads_under_way);
+        if self.loads_under_way == 0 {
+            self.phase = LifecyclePhase::Serving;
+        }
+    }
+
+    pub(crate) fn fail_load(&mut self, runtime: Runtime, component: ModelComponent) {
+        raise(&mut self.starts(runtime).failures);
+        lower(&mut self.loads_under_way);
+        if self.failed_component == ModelComponent::None {
+            self.failed_component = match component {
+                ModelComponent::None => ModelComponent::Unclassified,
+                named => named,
+            };
+        }
+    }
+
+    pub(crate) fn end_instance(&mut self, runtime: Runtime) {
+        lower(&mut self.starts(runtime).active);
+    }
+
+    fn starts(&mut self, runtime: Runtime) -> &mut Starts {
+        match runtime {
+            Runtime::Llm => &mut self.llm,
+            Runtime::VisualGen => &mut self.visual,
+        }
+    }
+}
+
+fn raise(count: &mut u32) {
+    *count = count.saturating_add(1);
+}
+
+fn lower(count: &mut u32) {
+    *count = count.saturating_sub(1);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn starts_saturate() {
+        let most = u32::MAX;
+        let llm = Starts {
+            attempts: most,
+            created: most,
+            failures: most,
+            active: most,
+            most_active: 0,
+        };
+        let mut lifecycle = Lifecycle {
+            llm,
+            ..Lifecycle::default()
+        };
+        lifecycle.begin_load(Runtime::Llm);
+        lifecycle.complete_load(Runtime::Llm);
+        lifecycle.fail_load(Runtime::Llm, ModelComponent::Weights);
+        let Starts {
+            attempts,
+            created,
+            failures,
+            active,
+            most_active,
+        } = lifecycle.llm;
+        assert_eq!(
+            [attempts, created, failures, active, most_active],
+            [most; 5]
+        );
+    }
+}

@@ -1,0 +1,196 @@
+//! The guard around one language or speech request.
+
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use hushbeat_schemas::{AudioLength, ErrorKind, FinishReason, LlmEndpoint, LlmPhase};
+
+use super::llm_totals::LlmTotals;
+use crate::recorder::Handle;
+
+/// The tokens of a request that succeeded, as its reply states them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    /// Tokens in the prompt.
+    pub prompt: u32,
+    /// Tokens that were generated.
+    pub generated: u32,
+    /// Those of the prompt's tokens that came from the KV cache.
+    pub reused: u32,
+}
+
+/// One language or speech request, timed from the moment that it is made.
+///
+/// Dropped after it was [queued](Self::queued), it counts as cancelled, or in a panic as an
+/// unclassified error. Only a request that succeeds adds tokens and latencies.
+#[must_use = "dropping a request counts as its cancellation"]
+pub struct LlmRequest(Option<Open>);
+
+struct Open {
+    handle: Handle,
+    arrived: Instant,
+    is_queued: bool,
+    started: Option<Instant>,
+    first_token: Option<Instant>,
+    kv_transfer: Option<Duration>,
+    audio: Option<AudioLength>,
+}
+
+impl LlmRequest {
+    #[inline]
+    pub(crate) fn begin(handle: Option<&Handle>, endpoint: Option<LlmEndpoint>) -> Self {
+        Self(handle.map(|handle| Open::begin(handle, endpoint)))
+    }
+
+    /// Marks it as accepted. From here on it counts as a request, however it ends.
+    #[inline]
+    pub fn queued(&mut self) {
+        if let Some(open) = &mut self.0 {
+            open.queue();
+        }
+    }
+
+    /// Marks the first time that it is scheduled. Later calls are ignored.
+    #[inline]
+    pub fn started(&mut self) {
+        if let Some(open) = &mut self.0 {
+            open.started.get_or_insert_with(Instant::now);
+        }
+    }
+
+    /// Marks its first token, streamed or not. Later calls are ignored.
+    #[inline]
+    pub fn first_token(&mut self) {
+        if let Some(open) = &mut self.0 {
+            open.first_token.get_or_insert_with(Instant::now);
+        }
+    }
+
+    /// Says how long its KV cache took to arrive from a context server.
+    #[inline]
+    pub fn kv_transfer(&mut self, took: Duration) {
+        if let Some(open) = &mut self.0 {
+            open.kv_transfer = Some(took);
+        }
+    }
+
+    /// Says how long its recording is. Only the bucket is kept.
+    #[inline]
+    pub fn audio(&mut self, length: Duration) {
+        if let Some(open) = &mut self.0 {
+            open.audio = Some(AudioLength::of(length.as_secs_f64()));
+        }
+    }
+
+    /// Ends it at its last token.
+    ///
+    /// It adds one sample of the time between tokens: its own mean.
+    #[inline]
+    pub fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
+        if let Some(open) = self.0.take() {
+            open.succeed(tokens, reason);
+        }
+    }
+
+    /// Ends it in an error. Before it was [queued](Self::queued), that is a refusal, which counts
+    /// as an error but not as a request.
+    #[inline]
+    pub fn fail(mut self, error: ErrorKind) {
+        if let Some(open) = self.0.take() {
+            open.fail(error);
+        }
+    }
+}
+
+impl Drop for LlmRequest {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(open) = self.0.take() {
+            open.abandon();
+        }
+    }
+}
+
+impl fmt::Debug for LlmRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LlmRequest").finish_non_exhaustive()
+    }
+}
+
+impl Open {
+    fn begin(handle: &Handle, endpoint: Option<LlmEndpoint>) -> Self {
+        let open = Self {
+            handle: Handle::clone(handle),
+            arrived: Instant::now(),
+            is_queued: false,
+            started: None,
+            first_token: None,
+            kv_transfer: None,
+            audio: None,
+        };
+        if let Some(endpoint) = endpoint {
+            open.update(|totals| totals.endpoints.add(endpoint, 1));
+        }
+        open
+    }
+
+    #[inline]
+    fn update(&self, change: impl FnOnce(&mut LlmTotals)) {
+        self.handle.0.tally.llm.update(change);
+    }
+
+    fn queue(&mut self) {
+        if !self.is_queued {
+            self.is_queued = true;
+            self.update(|totals| totals.requests = totals.requests.saturating_add(1));
+        }
+    }
+
+    fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
+        let ended = Instant::now();
+        self.queue();
+        let gaps = tokens.generated.saturating_sub(1);
+        let latencies = [
+            (
+                LlmPhase::Queue,
+                self.started.map(|started| started - self.arrived),
+            ),
+            (
+                LlmPhase::FirstToken,
+                self.first_token.map(|first| first - self.arrived),
+            ),
+            (
+                LlmPhase::InterToken,
+                self.first_token
+                    .and_then(|at| (ended - at).checked_div(gaps)),
+            ),
+            (LlmPhase::Total, Some(ended - self.arrived)),
+            (LlmPhase::KvTransfer, self.kv_transfer),
+        ];
+        self.update(|totals| {
+            totals.finish_reasons.add(reason, 1);
+            totals.add_tokens(tokens);
+            if let Some(audio) = self.audio {
+                totals.audio_lengths.add(audio, 1);
+            }
+            for (phase, latency) in latencies {
+                if let Some(latency) = latency {
+                    totals.add_latency(phase, latency);
+                }
+            }
+        });
+    }
+
+    fn fail(self, error: ErrorKind) {
+        self.update(|totals| totals.errors.add(error, 1));
+    }
+
+    #[cold]
+    fn abandon(self) {
+        if thread::panicking() {
+            self.fail(ErrorKind::Unclassified);
+        } else if self.is_queued {
+            self.update(|totals| totals.finish_reasons.add(FinishReason::Cancelled, 1));
+        }
+    }
+}

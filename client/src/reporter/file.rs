@@ -1,0 +1,38 @@
+//! Appending envelopes to the file that `HUSHBEAT_LOCAL` names.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::Delivery;
+
+/// About two weeks of heartbeats at the default interval.
+const MAX_BYTES: u64 = 8 << 20;
+
+pub(super) fn append(path: &Path, mut envelope: Vec<u8>) -> Delivery {
+    envelope.push(b'\n');
+    // One write to a file opened for appending, so that processes can share it.
+    match open_with_room(path, envelope.len()).and_then(|mut file| file.write_all(&envelope)) {
+        Ok(()) => Delivery::Acknowledged,
+        Err(error) => {
+            tracing::debug!(%error, "a report was not written to HUSHBEAT_LOCAL");
+            Delivery::Failed
+        }
+    }
+}
+
+/// A full file becomes `NAME.1`, in place of the one before.
+fn open_with_room(path: &Path, bytes: usize) -> io::Result<File> {
+    let is_full = |file: fs::Metadata| file.is_file() && file.len() + bytes as u64 > MAX_BYTES;
+    if fs::metadata(path).is_ok_and(is_full) {
+        // The file itself moves, never a link to it such as /dev/stderr.
+        let file = fs::canonicalize(path)?;
+        fs::rename(&file, file.with_added_extension("1"))?;
+    }
+    let mut options = OpenOptions::new();
+    options.create(true).append(true);
+    // A FIFO that nobody reads then fails at once.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    options.open(path)
+}
