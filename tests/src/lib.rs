@@ -1,1 +1,19 @@
-//! End-to-end tests, benchmarks and the demo of hushbeat.
+//! What the end-to-end tests, the benchmarks and the demo share: real processes on loopback.
+//!
+//! This library is internal, and is never published.
+
+pub mod binaries;
+mod capture;
+mod collector;
+pub mod engine;
+mod http;
+mod process;
+mod server;
+mod wait;
+
+pub use capture::Capture;
+pub use collector::Collector;
+pub use http::Reply;
+pub use process::Process;
+pub use server::Server;
+pub use wait::wait_for;
