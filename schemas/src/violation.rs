@@ -16,6 +16,8 @@ pub struct Violation {
     pub rule: Rule,
     /// The event that holds the field.
     pub event: Option<&'static str>,
+    /// The name of the sender's manifest, if the body got that far and there is one.
+    pub product: Option<String>,
     /// The sender's product version, if the body got that far.
     pub version: Version,
 }

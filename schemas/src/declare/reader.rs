@@ -74,6 +74,7 @@ impl<'m> Reader<'m> {
             field: self.path.join("."),
             rule,
             event: self.event,
+            product: self.manifest.map(|manifest| manifest.name.clone()),
             version,
         }
     }
