@@ -1,0 +1,6 @@
+//! Real engines and hosts that report to real collectors.
+
+mod deployment;
+mod embedding;
+mod llm_usage;
+mod opt_out;
