@@ -1,21 +1,27 @@
 //! Runs the command that the command line names.
 
+mod export;
+mod import;
 mod serve;
 
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
+use hushbeat_schemas::{Manifest, Manifests};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Command, DatabaseArg, ManifestArg};
+use crate::text;
 
 /// Runs the collector as the process's arguments say. A failure is one line on standard error.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .init();
+    start_log();
     dispatch(cli.command).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        let _ = writeln!(std::io::stderr(), "error: {error:#}");
         ExitCode::FAILURE
     })
 }
@@ -24,5 +30,42 @@ pub fn run() -> ExitCode {
 async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(args).await.map(|()| ExitCode::SUCCESS),
+        Command::Import(args) => import::run(args).await,
+        Command::Export(args) => export::run(args).await.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// Only this crate may log: a library's lines can hold a path, a header or a database URL.
+fn start_log() {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        // Reporting a failed write would panic when the log is on a full disk.
+        .log_internal_errors(false);
+    let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+    tracing_subscriber::registry().with(lines).with(own).init();
+}
+
+impl DatabaseArg {
+    fn url(self) -> anyhow::Result<String> {
+        let default = || Some(dirs::data_local_dir()?.join("hushbeat").join("hushbeat.db"));
+        self.url
+            .or_else(|| Some(format!("sqlite://{}", default()?.to_str()?)))
+            .context("this user has no data folder; give --database sqlite://PATH")
+    }
+}
+
+impl ManifestArg {
+    fn load(&self) -> anyhow::Result<Manifests> {
+        let mut manifests = Manifests::built_in();
+        for path in &self.paths {
+            let json = text::read_file(path)
+                .with_context(|| format!("cannot read the manifest {}", path.display()))?;
+            let manifest =
+                Manifest::from_json(&json).with_context(|| path.display().to_string())?;
+            manifests.insert(manifest);
+        }
+        Ok(manifests)
     }
 }

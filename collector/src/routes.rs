@@ -1,8 +1,17 @@
 //! Every path, and the guard in front of each.
 
+mod body;
+mod guard;
 mod health;
+mod ingest;
+mod openapi;
+mod pages;
 
-use axum::Router;
+use axum::body::Bytes;
+use axum::http::header;
+use axum::routing::get;
+use axum::{Router, middleware};
+use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -11,12 +20,21 @@ use crate::error::ApiError;
 use crate::state::AppState;
 
 pub(crate) fn router(state: AppState) -> Router {
-    let (router, _) = OpenApiRouter::new()
+    let guard = middleware::from_fn_with_state(state.clone(), guard::api);
+    let (router, document) = OpenApiRouter::with_openapi(openapi::Outline::openapi())
+        .routes(routes!(ingest::events))
+        .routes(routes!(ingest::vllm))
+        .routes(routes!(ingest::vllm_with_token))
         .routes(routes!(health::healthz))
-        .merge(api::routes())
+        .routes(routes!(health::readyz))
+        .routes(routes!(health::metrics))
+        .merge(api::routes().route_layer(guard))
         .split_for_parts();
+    let document = Bytes::from(format!("{:#}\n", openapi::complete(&document)));
+    let document = async move || ([(header::CONTENT_TYPE, "application/json")], document);
     router
-        .fallback(async || ApiError::NotFound("no such route; /openapi.json lists them"))
+        .route("/openapi.json", get(document))
+        .fallback(pages::file)
         .method_not_allowed_fallback(async || ApiError::MethodNotAllowed)
         .with_state(state)
 }

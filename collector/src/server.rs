@@ -1,60 +1,81 @@
-//! Accepts connections, and lets them finish at shutdown.
+//! Accepts connections up to their limit, and lets them finish at shutdown.
 
-use std::io;
+mod connection;
+mod gate;
+mod os;
+
 use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::Router;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, watch};
 
+pub(crate) use self::gate::Gate;
+pub(crate) use self::os::{affordable_connections, listen, stop_signal};
 use crate::limits;
 
-/// Serves `router` until `stop`, then waits briefly for the requests in flight.
+/// Connections being told that there is no room. Beyond these, they are closed unanswered.
+const REFUSALS: u32 = 64;
+
+/// Serves until `stop`, then waits briefly for the requests in flight.
 pub(crate) async fn serve(
-    mut listener: TcpListener,
-    router: Router,
+    listener: TcpListener,
+    gate: Gate,
+    connections: u32,
     stop: impl Future<Output = ()>,
 ) {
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new())
-        .header_read_timeout(limits::HEADER_TIME)
-        .max_buf_size(limits::HEADER_BYTES);
-    let graceful = GracefulShutdown::new();
+    let gate = Arc::new(gate);
+    let seats = Arc::new(Semaphore::new(connections as usize));
+    let refusals = Arc::new(Semaphore::new(REFUSALS as usize));
+    let stopping = watch::Sender::new(());
     let mut stop = pin!(stop);
     loop {
-        let (stream, _) = tokio::select! {
-            accepted = axum::serve::Listener::accept(&mut listener) => accepted,
+        let (stream, peer) = tokio::select! {
+            accepted = accept(&listener) => accepted,
             () = &mut stop => break,
         };
-        let service = TowerToHyperService::new(router.clone());
-        tokio::spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), service)));
+        let seat = seats.clone().try_acquire_owned().ok();
+        if let Some(admission) = seat.zip(gate.peers.admit_connection(peer)) {
+            let (gate, stopping) = (gate.clone(), stopping.subscribe());
+            tokio::spawn(async move {
+                gate.metrics().connections.inc();
+                connection::serve(stream, peer, &gate, stopping).await;
+                gate.metrics().connections.dec();
+                drop(admission);
+            });
+            continue;
+        }
+        gate.metrics().refused_connections.inc();
+        if let Ok(permit) = refusals.clone().try_acquire_owned() {
+            tokio::spawn(async move {
+                connection::refuse(stream).await;
+                drop(permit);
+            });
+        }
     }
     drop(listener);
-    let _ = tokio::time::timeout(limits::SHUTDOWN_TIME, graceful.shutdown()).await;
+    stopping.send_replace(());
+    if tokio::time::timeout(limits::SHUTDOWN_TIME, stopping.closed())
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            connections = stopping.receiver_count(),
+            "stopping with requests unfinished"
+        );
+    }
 }
 
-/// Resolves at Ctrl-C or SIGTERM. The handlers are in place once this returns.
-#[cfg(unix)]
-pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+async fn accept(listener: &TcpListener) -> (TcpStream, std::net::IpAddr) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, peer)) => return (stream, peer.ip().to_canonical()),
+            Err(cause) if cause.kind() == std::io::ErrorKind::ConnectionAborted => {}
+            Err(cause) => {
+                tracing::error!(%cause, "cannot accept a connection");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
         }
-    })
-}
-
-/// Resolves at Ctrl-C. The handler is in place once this returns.
-#[cfg(windows)]
-pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
+    }
 }

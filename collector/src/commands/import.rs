@@ -1,0 +1,176 @@
+//! The `import` command: one thread reads and validates while the store commits.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use hushbeat_schemas::Manifests;
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::mpsc;
+
+use crate::cli::ImportArgs;
+use crate::import;
+use crate::store::{Entry, Store, StoreOptions};
+
+/// Records in a transaction: enough to hide the commit, few enough not to hold up a running `serve`.
+const BATCH_RECORDS: usize = 500;
+
+/// Time between progress lines, where there is no terminal for a bar.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
+    let manifests = Arc::new(args.manifests.load()?);
+    let store = Store::open(&args.database.url()?, StoreOptions::default()).await?;
+    let mut clean = true;
+    for path in &args.files {
+        match open(path) {
+            Ok((source, size)) => {
+                let progress = Progress::new(path, size);
+                clean &= load(&store, &manifests, source, progress)
+                    .await
+                    .with_context(|| {
+                        format!(
+                            "the import of {} stopped part way, and is safe to repeat",
+                            path.display()
+                        )
+                    })?;
+            }
+            Err(cause) => {
+                let _ = writeln!(io::stderr(), "{}: cannot read: {cause}", path.display());
+                clean = false;
+            }
+        }
+    }
+    store.close().await;
+    Ok(if clean {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// A file or standard input, and its size if that is known.
+fn open(path: &Path) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
+    if path == Path::new("-") {
+        return Ok((Box::new(io::stdin()), None));
+    }
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_dir() {
+        return Err(io::Error::other("it is a folder; name the files in it"));
+    }
+    Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
+}
+
+/// Stores a source's good records, and says whether all were good.
+async fn load(
+    store: &Store,
+    manifests: &Arc<Manifests>,
+    source: Box<dyn Read + Send>,
+    mut progress: Progress,
+) -> anyhow::Result<bool> {
+    let (sender, mut batches) = mpsc::channel(1);
+    let (manifests, source) = (manifests.clone(), progress.bar.wrap_read(source));
+    let reader = std::thread::spawn({
+        let progress = progress.clone();
+        move || read(source, &manifests, &progress, &sender)
+    });
+    let (mut good, mut deleted, mut secret_differs) = (0, 0, false);
+    while let Some(batch) = batches.recv().await {
+        good += batch.len() as u64;
+        let imported = store.import(batch).await?;
+        deleted += imported.of_deleted_sessions;
+        secret_differs |= imported.secret_differs;
+        progress.show(good);
+    }
+    let bad = reader
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    progress.bar.finish_and_clear();
+
+    let name = &progress.name;
+    if secret_differs {
+        let _ = writeln!(
+            io::stderr(),
+            "warning: {name} has another hashing secret than this database, which keeps its own; \
+             the same private deployment or architecture may now count twice"
+        );
+    }
+    let mut summary = format!("{name}: {} imported, {bad} refused", good - deleted);
+    if deleted > 0 {
+        summary += &format!(", {deleted} of deleted sessions left out");
+    }
+    let _ = writeln!(io::stdout(), "{summary}");
+    Ok(bad == 0)
+}
+
+/// Sends the good records in batches, prints the bad ones, and counts those.
+fn read(
+    source: impl Read,
+    manifests: &Manifests,
+    progress: &Progress,
+    batches: &mpsc::Sender<Vec<Entry>>,
+) -> u64 {
+    let mut bad = 0;
+    let mut entries = import::records(source, manifests).filter_map(|(line, record)| {
+        let complain = |cause: &import::BadRecord| {
+            bad += 1;
+            let _ = progress
+                .bar
+                .suspend(|| writeln!(io::stderr(), "{}:{line}: {cause}", progress.name));
+        };
+        record.inspect_err(complain).ok()
+    });
+    loop {
+        let batch: Vec<_> = entries.by_ref().take(BATCH_RECORDS).collect();
+        if batch.is_empty() || batches.blocking_send(batch).is_err() {
+            break;
+        }
+    }
+    drop(entries);
+    bad
+}
+
+/// A bar on a terminal, and a line now and then anywhere else.
+#[derive(Clone)]
+struct Progress {
+    name: String,
+    bar: ProgressBar,
+    shown: Instant,
+}
+
+impl Progress {
+    fn new(path: &Path, size: Option<u64>) -> Self {
+        let (bar, template) = match size {
+            Some(size) => (
+                ProgressBar::new(size),
+                "{prefix} {wide_bar} {bytes}/{total_bytes} {msg} {eta}",
+            ),
+            None => (ProgressBar::no_length(), "{prefix} {spinner} {bytes} {msg}"),
+        };
+        let name = path.display().to_string();
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = bar.with_style(style).with_prefix(name.clone());
+        Self {
+            name,
+            bar,
+            shown: Instant::now(),
+        }
+    }
+
+    fn show(&mut self, records: u64) {
+        self.bar.set_message(format!("{records} records"));
+        if self.bar.is_hidden() && self.shown.elapsed() >= PROGRESS_INTERVAL {
+            self.shown = Instant::now();
+            let _ = writeln!(
+                io::stderr(),
+                "importing {}, {records} records so far",
+                self.name
+            );
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Reads a file of envelopes, vLLM bodies or exported sessions, telling each record's kind itself.
+
+mod split;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use hushbeat_schemas::{Manifests, Violation};
+use serde::de::IgnoredAny;
+
+use self::split::{Broken, Splitter};
+use crate::ingest::Format;
+use crate::session::Arrival;
+use crate::store::{BackupError, BackupLine, Entry};
+use crate::{limits, text};
+
+/// Why a record is left out. None quotes the record.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadRecord {
+    #[error(transparent)]
+    Broken(#[from] Broken),
+    #[error("not an envelope, a vLLM report or a line of a hushbeat export")]
+    UnknownKind,
+    #[error("a report may have at most {} KiB", limits::BODY_BYTES / 1024)]
+    TooLarge,
+    #[error(transparent)]
+    Refused(#[from] Violation),
+    #[error(transparent)]
+    Backup(#[from] BackupError),
+}
+
+/// Each record with its first line, as it is read.
+pub(crate) fn records<'a>(
+    source: impl Read + 'a,
+    manifests: &'a Manifests,
+) -> impl Iterator<Item = (u64, Result<Entry, BadRecord>)> {
+    let (values, failure) = match text::decode(source) {
+        Ok(text) => (Some(Splitter::new(text)), None),
+        Err(cause) => (None, Some((1, Err(Broken::Unreadable(cause))))),
+    };
+    let values = values.into_iter().flatten().chain(failure);
+    values.map(|(line, value)| match value {
+        Ok(record) => (line, entry(&record, manifests)),
+        Err(broken) => (line, Err(broken.into())),
+    })
+}
+
+fn entry(record: &[u8], manifests: &Manifests) -> Result<Entry, BadRecord> {
+    let text = str::from_utf8(record).map_err(|_| Broken::Encoding)?;
+    let keys: BTreeMap<String, IgnoredAny> =
+        serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
+    let format = if keys.contains_key("events") || keys.contains_key("eventSchemaVer") {
+        Format::Envelope
+    } else if keys.contains_key("uuid") || keys.contains_key("log_time") {
+        Format::Vllm
+    } else {
+        let value = serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
+        return Ok(Entry::Backup(
+            BackupLine::parse(&value).ok_or(BadRecord::UnknownKind)??,
+        ));
+    };
+    if record.len() > limits::BODY_BYTES {
+        return Err(BadRecord::TooLarge);
+    }
+    let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
+    Ok(Entry::Report(accepted.report))
+}
