@@ -1,4 +1,12 @@
 //! The collector's behaviour, through its command line and its HTTP routes.
 
+mod access;
+mod bodies;
+mod canary;
+mod durability;
+mod import;
 mod lifecycle;
+mod limits;
 mod support;
+mod surface;
+mod vllm;

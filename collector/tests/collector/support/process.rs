@@ -6,11 +6,13 @@ use reqwest::{Client, Method, RequestBuilder};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::NamedTempFile;
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use super::{Database, PATIENCE, Reply};
+use super::reports::session_id;
+use super::{Database, EVENTS, PATIENCE, Reply};
 
 /// The binary, set to `database` and blind to the developer's own `HUSHBEAT_` variables.
 pub(crate) fn command(database: &Database) -> Command {
@@ -73,6 +75,10 @@ impl Launch {
         let url = line
             .strip_prefix("hushbeat-collector listening on ")
             .unwrap();
+        #[allow(
+            deprecated,
+            reason = "reqwest wants a provider, though the tests use no TLS"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = Client::builder()
             .no_proxy()
@@ -135,8 +141,26 @@ impl Collector {
 
     /// Sends an envelope that must be accepted.
     pub(crate) async fn report(&self, envelope: &Value) {
-        let reply = self.post("/v1.1/events/json", envelope).await;
+        let reply = self.post(EVENTS, envelope).await;
         assert_eq!(reply.status, 204, "{}", reply.text);
+    }
+
+    /// The `number`th session, which must exist.
+    pub(crate) async fn session(&self, number: u64) -> Value {
+        self.json(&format!("/api/v1/sessions/{}", session_id(number)))
+            .await
+    }
+
+    pub(crate) fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
+    }
+
+    /// A connection on which a report's head, with `headers`, has been sent.
+    pub(crate) async fn begin_report(&self, headers: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(self.address()).await.unwrap();
+        let head = format!("POST {EVENTS} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n");
+        stream.write_all(head.as_bytes()).await.unwrap();
+        stream
     }
 
     /// All that it has written to standard error.
@@ -148,9 +172,13 @@ impl Collector {
         Pid::from_raw(self.child.id().unwrap().try_into().unwrap()).unwrap()
     }
 
+    pub(crate) fn terminate(&self) {
+        kill_process(self.pid(), Signal::TERM).unwrap();
+    }
+
     /// Sends SIGTERM and waits.
     pub(crate) async fn stop(&mut self) -> ExitStatus {
-        kill_process(self.pid(), Signal::TERM).unwrap();
+        self.terminate();
         timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap()
     }
 

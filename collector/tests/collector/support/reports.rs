@@ -220,3 +220,29 @@ pub(crate) fn vllm_first(session: u64, changes: Value) -> Value {
         .into_iter()
         .fold(vllm_heartbeat(session, 0), with)
 }
+
+/// The hushbeat client's own event, with every optional part.
+pub(crate) fn usage() -> Value {
+    let own_fields = |event: Value, groups: [Value; 3]| {
+        let mut fields = event["parameters"].as_object().unwrap().clone();
+        fields.retain(|key, _| groups.iter().all(|group| group.get(key).is_none()));
+        fields
+    };
+    let summary = visual_gen_summary(1, 60, 1);
+    let kind = json!({ "runtimeKind": "mixed", "ingressPoint": "cli_serve" });
+    let own = json!({
+        "version": 1, "ordinal": 1, "heartbeatIntervalSec": 60, "sessionDurationSec": 60,
+        "failedModelComponent": "none", "system": system(),
+        "llm": {
+            "config": own_fields(llm_initial(json!({})), [system(), origin(), llm_counters(1)]),
+            "counters": llm_counters(1),
+            "metrics": { "requests": 1, "finishReason": { "stop": 1 }, "latencySec": { "total": [[200, 1]] } },
+        },
+        "visualGen": {
+            "config": own_fields(visual_gen_initial(json!({})), [system(), summary.clone(), kind.clone()]),
+            "summary": summary, "bins": { "denoise": [[70, 1]] },
+            "extraParamsKeysUsed": { "stg_scale": 1 },
+        },
+    });
+    event("hushbeat_usage", [origin(), kind, own])
+}
