@@ -1,0 +1,5 @@
+//! The body of `/v1.1/events/json`.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| hushbeat_collector::fuzz::envelope(bytes));
