@@ -1,0 +1,106 @@
+//! The OpenAPI descriptions of the parameters whose names or values come from tables.
+
+use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::schema::{ArrayBuilder, KnownFormat, ObjectBuilder, SchemaFormat, Type};
+use utoipa::openapi::{RefOr, Required, Schema};
+
+use crate::store::{Dimension, Group, Phase, Sort};
+
+/// With the sessions' own dimensions, these are listed on every route. All would fill a book.
+const COMMON_DIMENSIONS: [&str; 4] = [
+    "gpuName",
+    "modelId",
+    "architectureClassName",
+    "terminationKind",
+];
+
+const BY: &str = "One dimension, or two with a comma between. `/api/v1/fields` lists them all, \
+                  and each is also a filter.";
+
+macro_rules! parameters {
+    ($($name:ident => $list:expr;)+) => {$(
+        pub(super) struct $name;
+
+        impl IntoParams for $name {
+            fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+                $list.into_iter().map(ParameterBuilder::build).collect()
+            }
+        }
+    )+};
+}
+
+parameters! {
+    DayRange => days();
+    Filters => days().into_iter().chain(dimensions());
+    By => [by()];
+    RequiredBy => [by().required(Required::True)];
+    SortBy => [one_of("sort", "`lastSeen` if absent.", Sort::ALL.map(|sort| sort.name))];
+    OfPhase => [
+        one_of("phase", "What was timed.", Phase::all().iter().map(|phase| phase.name))
+            .required(Required::True)
+    ];
+    OfGroup => [
+        one_of("of", "The group of counts.", Group::all().iter().map(Group::name))
+            .required(Required::True)
+    ];
+}
+
+fn parameter(name: &str, description: &str, schema: impl Into<RefOr<Schema>>) -> ParameterBuilder {
+    ParameterBuilder::new()
+        .name(name)
+        .parameter_in(ParameterIn::Query)
+        .required(Required::False)
+        .description(Some(description))
+        .schema(Some(schema))
+}
+
+fn string() -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::String)
+}
+
+fn one_of(
+    name: &str,
+    description: &str,
+    values: impl IntoIterator<Item = impl Into<serde_json::Value>>,
+) -> ParameterBuilder {
+    parameter(name, description, string().enum_values(Some(values)))
+}
+
+fn by() -> ParameterBuilder {
+    parameter("by", BY, string()).example(Some("gpuName".into()))
+}
+
+fn days() -> [ParameterBuilder; 2] {
+    let day = || string().format(Some(SchemaFormat::KnownFormat(KnownFormat::Date)));
+    [
+        parameter(
+            "from",
+            "The first UTC day. Counts are the increase from its start.",
+            day(),
+        ),
+        parameter("to", "The last UTC day, inclusive.", day()),
+    ]
+}
+
+fn dimensions() -> impl Iterator<Item = ParameterBuilder> {
+    let is_listed = |dimension: &&Dimension| {
+        dimension.group == "session" || COMMON_DIMENSIONS.contains(&dimension.name.as_str())
+    };
+    Dimension::fixed()
+        .iter()
+        .filter(is_listed)
+        .map(|dimension| {
+            let or_unknown = dimension.values.iter().map(String::as_str).chain([""]);
+            let value = string().enum_values(dimension.is_strict.then_some(or_unknown));
+            let description = format!(
+                "{} Repeat it for any of; empty is unknown.",
+                dimension.description
+            );
+            parameter(
+                &dimension.name,
+                &description,
+                ArrayBuilder::new().items(value),
+            )
+        })
+}

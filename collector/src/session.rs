@@ -1,0 +1,60 @@
+//! What the collector knows of a session, and the pure merge that builds it from reports.
+//!
+//! A report becomes a [`Session`] that holds only what it said. Merging two sessions keeps, of
+//! each fact, the greater by rank and then by content, so neither order nor repeats matter.
+
+mod backup;
+mod day;
+mod document;
+mod history;
+mod part;
+mod plain;
+mod rank;
+mod report;
+mod secret;
+mod state;
+mod table;
+mod usage;
+mod view;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub(crate) use backup::{BackupError, BackupLine};
+pub(crate) use day::{DAY_MS, Day, HOUR_MS, format_moment};
+pub(crate) use document::{Document, canonical_text};
+pub(crate) use history::History;
+pub(crate) use part::{Part, PartId, PartKind, SETTING_PREFIX};
+pub(crate) use report::{Arrival, Description, Report};
+pub(crate) use secret::Secret;
+pub(crate) use state::{FAILURES, InitialReport, OUTCOMES, Pipeline, State};
+pub(crate) use table::{csv_header, csv_row};
+pub(crate) use usage::{Amounts, Runtime, Usage};
+pub(crate) use view::{Liveness, MISSED_INTERVALS, STATUSES, SessionView};
+
+/// One engine process, or as much of it as one report tells.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Session {
+    /// 32 hexadecimal digits.
+    pub(crate) id: String,
+    pub(crate) state: State,
+    pub(crate) history: History,
+    /// Those of the parts that `state` names that are at hand.
+    pub(crate) parts: BTreeMap<PartId, Part>,
+}
+
+impl Session {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.state.merge(&other.state);
+        self.history.merge(&other.history);
+        self.parts.extend(other.parts.clone());
+        let named = self.state.part_ids();
+        self.parts.retain(|id, _| named.contains(&Some(*id)));
+    }
+
+    /// The newest totals.
+    pub(crate) fn usage(&self) -> &Usage {
+        static NONE: LazyLock<Usage> = LazyLock::new(Usage::default);
+        self.history.latest().unwrap_or(&NONE)
+    }
+}

@@ -1,0 +1,65 @@
+//! UTC days, and moments as the store keeps them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const HOUR_MS: i64 = 3_600_000;
+pub(crate) const DAY_MS: i64 = 24 * HOUR_MS;
+
+/// Whole days since 1970, in UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Day(pub(crate) i64);
+
+impl Day {
+    /// No report is dated earlier.
+    pub(crate) const FIRST: Self = Self(0);
+
+    /// Where retention keeps the totals of the days that it has removed.
+    pub(crate) const BASELINE: Self = Self(-1);
+
+    pub(crate) fn of(moment_ms: i64) -> Self {
+        Self(moment_ms.div_euclid(DAY_MS))
+    }
+
+    pub(crate) fn start_ms(self) -> i64 {
+        self.0.saturating_mul(DAY_MS)
+    }
+}
+
+impl fmt::Display for Day {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let start = Offset::UTC.to_datetime(moment(self.start_ms()));
+        start.date().fmt(formatter)
+    }
+}
+
+/// Not a day written as `2026-11-04`.
+pub(crate) struct NotADay;
+
+impl FromStr for Day {
+    type Err = NotADay;
+
+    fn from_str(text: &str) -> Result<Self, NotADay> {
+        let date: Date = text.parse().map_err(|_| NotADay)?;
+        // jiff would also take a time and a zone, and then ignore them.
+        if date.to_string() != text {
+            return Err(NotADay);
+        }
+        let since_1970 = date.duration_since(jiff::civil::date(1970, 1, 1));
+        Ok(Self(since_1970.as_hours() / 24))
+    }
+}
+
+/// A moment to the second, as `2026-11-04T00:29:14Z`.
+pub(crate) fn format_moment(moment_ms: i64) -> String {
+    format!("{:.0}", moment(moment_ms))
+}
+
+fn moment(moment_ms: i64) -> Timestamp {
+    Timestamp::from_millisecond(moment_ms).unwrap_or(Timestamp::MAX)
+}

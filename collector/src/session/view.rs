@@ -1,0 +1,161 @@
+//! A session as the API shows it.
+
+use hushbeat_schemas::Vocabulary;
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::usage::Tally;
+use super::{Document, PartId, Pipeline, Session, State, format_moment};
+
+/// Intervals without a report after which a session is silent.
+pub(crate) const MISSED_INTERVALS: i64 = 3;
+
+pub(crate) const STATUSES: [&str; 3] = ["live", "silent", "exited"];
+
+/// What tells a live session from a silent one.
+#[derive(Clone, Copy)]
+pub(crate) struct Liveness {
+    pub(crate) now_ms: i64,
+    /// Replaces the rule of `MISSED_INTERVALS`.
+    pub(crate) silent_after_ms: Option<i64>,
+}
+
+impl Liveness {
+    fn status(self, state: &State) -> &'static str {
+        let [live, silent, exited] = STATUSES;
+        let by_rule = MISSED_INTERVALS * state.interval_ms();
+        match state.exit.get() {
+            Some(_) => exited,
+            None if self.now_ms - state.last_seen_ms > self.silent_after_ms.unwrap_or(by_rule) => {
+                silent
+            }
+            None => live,
+        }
+    }
+}
+
+/// One engine process, by its latest cumulative snapshot. Null was never reported.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Session)]
+pub(crate) struct SessionView {
+    /// 32 hexadecimal digits.
+    session_id: String,
+    /// The name of the sender's manifest, or `other`.
+    product: String,
+    #[schema(required)]
+    version: Option<String>,
+    #[schema(required)]
+    schema_version: Option<String>,
+    /// `llm`, `visual_gen`, `mixed` or `unknown`.
+    runtime_kind: &'static str,
+    /// `live`, `silent` or `exited`. Silent is not crashed.
+    status: &'static str,
+    #[schema(format = DateTime)]
+    first_seen: String,
+    #[schema(format = DateTime)]
+    last_seen: String,
+    /// `full`, `partial` or `none`.
+    initial_report: &'static str,
+    /// The highest heartbeat number.
+    #[schema(required)]
+    seq: Option<u32>,
+    /// By the sender's steady clock.
+    #[schema(required)]
+    session_duration_sec: Option<u32>,
+    /// The name of the ingest token.
+    #[schema(required)]
+    source: Option<String>,
+    #[schema(required)]
+    ingress_point: Option<String>,
+    #[schema(required)]
+    disagg_role: Option<String>,
+    /// A UUID, or a keyed hash of any other id.
+    #[schema(required)]
+    deployment: Option<String>,
+    /// The software and the machine.
+    #[schema(required, value_type = Option<Object>)]
+    system: Option<Value>,
+    #[schema(required)]
+    llm: Option<RuntimeView>,
+    #[schema(required)]
+    visual_gen: Option<RuntimeView>,
+    /// How the process ended.
+    #[schema(required, value_type = Option<Object>)]
+    exit: Option<Value>,
+}
+
+/// A runtime that the session used or tried. `/api/v1/fields` explains the inner keys.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Runtime)]
+struct RuntimeView {
+    #[schema(required, value_type = Option<Object>)]
+    config: Option<Value>,
+    #[schema(required, value_type = Option<Object>)]
+    counters: Option<Value>,
+    #[schema(required, value_type = Option<Object>)]
+    metrics: Option<Value>,
+}
+
+impl RuntimeView {
+    fn new(config: Option<Value>, counters: Option<&Document>, tally: Option<&Tally>) -> Self {
+        Self {
+            config,
+            counters: counters.map(Document::to_value),
+            metrics: tally.map(|tally| tally.metrics.to_value()),
+        }
+    }
+}
+
+impl Session {
+    /// Needs the session's parts to be at hand.
+    pub(crate) fn view(&self, liveness: Liveness) -> SessionView {
+        let (state, usage) = (&self.state, self.usage());
+        let [system, llm, _, exit] = state.part_ids().map(|id| self.part(id?));
+        let owned = |text: Option<&str>| text.map(str::to_owned);
+        SessionView {
+            session_id: self.id.clone(),
+            product: state.product().to_owned(),
+            version: owned(state.version()),
+            schema_version: owned(state.schema_version()),
+            runtime_kind: state.runtime_kind().label(),
+            status: liveness.status(state),
+            first_seen: format_moment(state.first_seen_ms),
+            last_seen: format_moment(state.last_seen_ms),
+            initial_report: state.initial_report.label(),
+            seq: state.seq,
+            session_duration_sec: state.duration_sec.get().copied(),
+            source: owned(state.source.text()),
+            ingress_point: owned(state.ingress_point.text()),
+            disagg_role: owned(state.disagg_role.text()),
+            deployment: owned(state.deployment.text()),
+            system,
+            llm: (state.used_llm)
+                .then(|| RuntimeView::new(llm, state.llm_counters.get(), usage.llm.get())),
+            visual_gen: state.used_visual_gen.then(|| {
+                let counters = state.visual_gen_counters.get();
+                RuntimeView::new(self.pipeline(), counters, usage.visual_gen.get())
+            }),
+            exit: exit.map(|mut exit| {
+                if let Some(component) = state.failed_model_component.text() {
+                    exit["failedModelComponent"] = component.into();
+                }
+                exit
+            }),
+        }
+    }
+
+    fn part(&self, id: PartId) -> Option<Value> {
+        Some(self.parts.get(&id)?.document.to_value()).filter(Value::is_object)
+    }
+
+    fn pipeline(&self) -> Option<Value> {
+        let pipeline = self.state.visual_gen_config.get()?;
+        let mut config = self.part(pipeline.part)?;
+        let seconds = |seconds: &Option<Document>| seconds.as_ref().map(Document::to_value).into();
+        config[Pipeline::LOAD_FIELD] = seconds(&pipeline.load_sec);
+        config[Pipeline::WARMUP_FIELD] = seconds(&pipeline.warmup_sec);
+        Some(config)
+    }
+}

@@ -1,0 +1,235 @@
+//! The database: durable writes in batches, and queries that aggregate where the data is.
+//!
+//! It keeps no state but its queue, so any number of collectors can share one server.
+//! `migrations/` explains the tables.
+
+mod aggregate;
+mod connection;
+mod dimension;
+mod error;
+mod export;
+mod histogram;
+mod import;
+mod list;
+mod notes;
+mod open;
+mod parts;
+mod queue;
+mod remove;
+mod rows;
+mod select;
+mod sql;
+mod write;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub(crate) use self::aggregate::{MAX_ROWS, Summary, Totals};
+pub(crate) use self::dimension::Dimension;
+pub(crate) use self::error::{OpenError, StoreError};
+pub(crate) use self::export::ExportFormat;
+pub(crate) use self::histogram::{Group, Phase};
+pub(crate) use self::import::Entry;
+pub(crate) use self::list::{Cursor, Order, Sort};
+pub(crate) use self::notes::Note;
+pub(crate) use self::select::{Days, Filter};
+pub(crate) use crate::session::{BackupError, BackupLine};
+
+use self::connection::Connection;
+use self::error::retry_conflicts;
+use self::sql::{Row, Sql};
+use crate::session::{Day, Liveness, Report, Secret};
+
+/// Time for one write, with its retries. A cluster that loses a node stalls for nearly as long.
+const WRITE_TIME: Duration = Duration::from_secs(25);
+
+/// Tells the time.
+pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+pub(crate) struct StoreOptions {
+    /// Replaces the rule that a session is silent after three of its intervals.
+    pub(crate) silent_after: Option<Duration>,
+    pub(crate) query_timeout: Duration,
+    /// Reports that may wait to be stored.
+    pub(crate) queue_capacity: usize,
+    pub(crate) clock: Clock,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            silent_after: None,
+            query_timeout: Duration::from_secs(30),
+            queue_capacity: 4096,
+            clock: Arc::new(Timestamp::now),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    database: Arc<Database>,
+    queue: queue::Queue,
+}
+
+/// What the handlers and the writing task share.
+struct Database {
+    pools: open::Pools,
+    options: StoreOptions,
+    notes: notes::PendingNotes,
+    flushing_notes: tokio::sync::Mutex<()>,
+    last_write_failed: AtomicBool,
+}
+
+impl Store {
+    /// Opens `sqlite://PATH` or `postgres://…`, and brings its tables up to date.
+    pub(crate) async fn open(url: &str, options: StoreOptions) -> Result<Self, OpenError> {
+        let capacity = options.queue_capacity;
+        let database = Arc::new(Database {
+            pools: open::open(url, options.query_timeout).await?,
+            options,
+            notes: Default::default(),
+            flushing_notes: Default::default(),
+            last_write_failed: AtomicBool::new(false),
+        });
+        let queue = queue::Queue::start(database.clone(), capacity);
+        Ok(Self { database, queue })
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        (self.database.options.clock)()
+    }
+
+    pub(crate) fn liveness(&self) -> Liveness {
+        let millis = |time: Duration| i64::try_from(time.as_millis()).unwrap_or(i64::MAX);
+        Liveness {
+            now_ms: self.database.now_ms(),
+            silent_after_ms: self.database.options.silent_after.map(millis),
+        }
+    }
+
+    /// Returns once the report is committed. One for a deleted session is dropped.
+    pub(crate) async fn ingest(&self, report: Report) -> Result<(), StoreError> {
+        self.queue.store(report).await
+    }
+
+    /// Reports that wait to be stored.
+    pub(crate) fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// Whether reports can be stored. After a failed write it tries one of its own, since a load
+    /// balancer sends no report to a collector that is not ready.
+    pub(crate) async fn check(&self) -> Result<(), StoreError> {
+        let database = &self.database;
+        if database.last_write_failed.load(Ordering::Relaxed) {
+            let probe = format!(
+                "INSERT INTO meta (name, value) VALUES ('probed', '{}') \
+                 ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+                database.now_ms()
+            );
+            return database.execute(&probe).await.map(drop);
+        }
+        let mut writer = database.pools.writers.acquire().await?;
+        let probe = Sql::new("SELECT count(*) FROM meta", []);
+        writer.fetch(probe).await.map(drop)
+    }
+
+    /// Stores what is queued, and disconnects.
+    pub(crate) async fn close(&self) {
+        self.queue.close().await;
+        self.database.pools.readers.close().await;
+        self.database.pools.writers.close().await;
+    }
+}
+
+impl Database {
+    fn now_ms(&self) -> i64 {
+        (self.options.clock)().as_millisecond()
+    }
+
+    fn today(&self) -> Day {
+        Day::of(self.now_ms())
+    }
+
+    async fn store_reports(&self, reports: &[Report]) -> Result<(), StoreError> {
+        let reports = Vec::from_iter(reports);
+        let storing = self.write(|| async {
+            let mut transaction = self.begin_write().await?;
+            let batch = write::Batch::of_reports(&mut transaction, &reports).await?;
+            write::merge_batch(&mut transaction, batch, self.today()).await?;
+            transaction.commit().await
+        });
+        storing.await
+    }
+
+    /// Runs a transaction, again if it conflicts, for `WRITE_TIME` at most.
+    async fn write<T, F>(&self, transaction: impl Fn() -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let outcome = match tokio::time::timeout(WRITE_TIME, retry_conflicts(transaction)).await {
+            Err(_) | Ok(Err(StoreError::TimedOut)) => {
+                Err(StoreError::Unavailable("a write took too long".to_owned()))
+            }
+            Ok(outcome) => outcome,
+        };
+        self.last_write_failed
+            .store(outcome.is_err(), Ordering::Relaxed);
+        outcome
+    }
+
+    async fn begin_write(&self) -> Result<Connection, StoreError> {
+        let writer = self.pools.writers.acquire().await?;
+        let begin = writer.dialect().begin_write();
+        writer.begin(begin).await
+    }
+
+    /// Runs one statement that writes, and returns how many rows changed.
+    async fn execute(&self, statement: &str) -> Result<u64, StoreError> {
+        let executing = self.write(|| async {
+            let mut transaction = self.begin_write().await?;
+            let changed = transaction.execute(Sql::new(statement, [])).await?;
+            transaction.commit().await.map(|()| changed)
+        });
+        executing.await
+    }
+
+    async fn reader(&self) -> Result<Connection, StoreError> {
+        let reader = self.pools.readers.acquire().await?;
+        reader.for_queries(self.options.query_timeout).await
+    }
+
+    /// For queries that must agree with each other.
+    async fn begin_snapshot(&self) -> Result<Connection, StoreError> {
+        let reader = self.reader().await?;
+        let begin = reader.dialect().begin_snapshot();
+        reader.begin(begin).await
+    }
+
+    async fn query<T>(
+        &self,
+        sql: Sql,
+        read: impl Fn(&mut Row) -> Result<T, StoreError>,
+    ) -> Result<Vec<T>, StoreError> {
+        let querying = || async { self.reader().await?.fetch_as(sql.clone(), &read).await };
+        retry_conflicts(querying).await
+    }
+}
+
+const SELECT_SECRET: &str = "SELECT value FROM meta WHERE name = 'secret'";
+
+/// The store's secret, which is `offered` if it had none. It is made only when first needed, so
+/// a store that has hashed nothing can still take a backup's.
+async fn secret_or(transaction: &mut Connection, offered: &Secret) -> Result<Secret, StoreError> {
+    let row = vec!["secret".into(), offered.0.as_str().into()];
+    let keep = "ON CONFLICT (name) DO NOTHING";
+    transaction
+        .insert("meta (name, value)", vec![row], keep)
+        .await?;
+    let mut row = transaction.fetch_one(Sql::new(SELECT_SECRET, [])).await?;
+    row.take().map(Secret)
+}

@@ -1,0 +1,182 @@
+//! One connection to any store.
+
+use std::time::{Duration, Instant};
+
+use sqlx::pool::PoolConnection;
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, Database, Encode, PgPool, Postgres, Sqlite, SqlitePool, Type};
+
+use super::StoreError;
+use super::sql::{Dialect, Param, Row, Sql, number_placeholders, tuple};
+
+/// Rows in one `INSERT`. Longer statements gain nothing, and each length is prepared and kept.
+const ROWS_PER_INSERT: usize = 64;
+
+/// SQLite's steps between two looks at the clock: about a millisecond.
+const STEPS_PER_DEADLINE_CHECK: i32 = 10_000;
+
+pub(super) enum Pool {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+impl Pool {
+    pub(super) fn dialect(&self) -> Dialect {
+        match self {
+            Self::Sqlite(_) => Dialect::Sqlite,
+            Self::Postgres(_) => Dialect::Postgres,
+        }
+    }
+
+    pub(super) async fn acquire(&self) -> Result<Connection, StoreError> {
+        let link = match self {
+            Self::Sqlite(pool) => Link::Sqlite(pool.acquire().await?),
+            Self::Postgres(pool) => Link::Postgres(pool.acquire().await?),
+        };
+        Ok(Connection {
+            link,
+            in_transaction: false,
+            keeps_statements: true,
+        })
+    }
+
+    pub(super) async fn close(&self) {
+        match self {
+            Self::Sqlite(pool) => pool.close().await,
+            Self::Postgres(pool) => pool.close().await,
+        }
+    }
+}
+
+enum Link {
+    Sqlite(PoolConnection<Sqlite>),
+    Postgres(PoolConnection<Postgres>),
+}
+
+/// Dropped inside a transaction, it closes. That rolls back whatever state a full disk or a
+/// cancelled request left it in, where a `ROLLBACK` can itself fail.
+pub(super) struct Connection {
+    link: Link,
+    in_transaction: bool,
+    keeps_statements: bool,
+}
+
+impl Connection {
+    pub(super) fn dialect(&self) -> Dialect {
+        match self.link {
+            Link::Sqlite(_) => Dialect::Sqlite,
+            Link::Postgres(_) => Dialect::Postgres,
+        }
+    }
+
+    /// Readies it for queries that are each run once, and may run for `limit` at most.
+    pub(super) async fn for_queries(mut self, limit: Duration) -> Result<Self, StoreError> {
+        self.keeps_statements = false;
+        // A server has its limit from the moment it connects.
+        if let Link::Sqlite(link) = &mut self.link {
+            let deadline = Instant::now() + limit;
+            let in_time = move || Instant::now() < deadline;
+            let mut handle = link.lock_handle().await?;
+            handle.set_progress_handler(STEPS_PER_DEADLINE_CHECK, in_time);
+        }
+        Ok(self)
+    }
+
+    pub(super) async fn begin(mut self, statement: &'static str) -> Result<Self, StoreError> {
+        self.in_transaction = true;
+        self.execute(Sql::new(statement, [])).await?;
+        Ok(self)
+    }
+
+    pub(super) async fn commit(mut self) -> Result<(), StoreError> {
+        self.execute(Sql::new("COMMIT", [])).await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+
+    pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
+        let keep = self.keeps_statements;
+        Ok(match &mut self.link {
+            Link::Sqlite(link) => {
+                let query = bound(sql.text, sql.params).persistent(keep);
+                let rows = query.fetch_all(&mut **link).await?;
+                rows.into_iter().map(Row::from).collect()
+            }
+            Link::Postgres(link) => {
+                let query = bound(number_placeholders(&sql.text), sql.params).persistent(keep);
+                let rows = query.fetch_all(&mut **link).await?;
+                rows.into_iter().map(Row::from).collect()
+            }
+        })
+    }
+
+    /// Each row, as `read` makes it.
+    pub(super) async fn fetch_as<T>(
+        &mut self,
+        sql: Sql,
+        read: impl FnMut(&mut Row) -> Result<T, StoreError>,
+    ) -> Result<Vec<T>, StoreError> {
+        self.fetch(sql).await?.iter_mut().map(read).collect()
+    }
+
+    /// The row of a query that always has one.
+    pub(super) async fn fetch_one(&mut self, sql: Sql) -> Result<Row, StoreError> {
+        let row = self.fetch(sql).await?.pop();
+        Ok(row.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    /// Returns how many rows changed.
+    pub(super) async fn execute(&mut self, sql: Sql) -> Result<u64, StoreError> {
+        Ok(match &mut self.link {
+            Link::Sqlite(link) => {
+                let query = bound::<Sqlite>(sql.text, sql.params);
+                query.execute(&mut **link).await?.rows_affected()
+            }
+            Link::Postgres(link) => {
+                let query = bound::<Postgres>(number_placeholders(&sql.text), sql.params);
+                query.execute(&mut **link).await?.rows_affected()
+            }
+        })
+    }
+
+    /// `INSERT INTO {table} VALUES {rows} {on_conflict}`. Returns how many rows changed.
+    pub(super) async fn insert(
+        &mut self,
+        table: &str,
+        rows: Vec<Vec<Param>>,
+        on_conflict: &str,
+    ) -> Result<u64, StoreError> {
+        let mut changed = 0;
+        let mut rows = rows.into_iter();
+        while rows.len() > 0 {
+            let count = ROWS_PER_INSERT.min(1 << rows.len().ilog2());
+            let params: Vec<Param> = rows.by_ref().take(count).flatten().collect();
+            let values = vec![tuple(params.len() / count); count].join(",");
+            let text = format!("INSERT INTO {table} VALUES {values} {on_conflict}");
+            changed += self.execute(Sql::new(text, params)).await?;
+        }
+        Ok(changed)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        match &mut self.link {
+            Link::Sqlite(link) if self.in_transaction => link.close_on_drop(),
+            Link::Postgres(link) if self.in_transaction => link.close_on_drop(),
+            _ => {}
+        }
+    }
+}
+
+fn bound<DB: Database>(text: String, params: Vec<Param>) -> Query<'static, DB, DB::Arguments>
+where
+    Option<i64>: for<'q> Encode<'q, DB> + Type<DB>,
+    Option<String>: for<'q> Encode<'q, DB> + Type<DB>,
+{
+    let query = sqlx::query(AssertSqlSafe(text));
+    params.into_iter().fold(query, |query, param| match param {
+        Param::Integer(value) => query.bind(value),
+        Param::Text(value) => query.bind(value),
+    })
+}

@@ -1,0 +1,85 @@
+//! How a store fails, and which failures are worth another try.
+
+use std::time::Duration;
+
+/// A failure of an open store. Its text is safe to log.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error("too many reports are waiting to be stored")]
+    Busy,
+    #[error("the query ran past its time limit")]
+    TimedOut,
+    #[error("another writer kept changing the same sessions")]
+    Conflict,
+    #[error("the database failed: {0}")]
+    Unavailable(String),
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        let code = error.as_database_error().and_then(|error| error.code());
+        match code.as_deref() {
+            // Serialization failure and deadlock.
+            Some("40001" | "40P01") => Self::Conflict,
+            // `query_canceled`, and `SQLITE_INTERRUPT`.
+            Some("57014" | "9") => Self::TimedOut,
+            _ => Self::Unavailable(cause(&error)),
+        }
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(_: serde_json::Error) -> Self {
+        Self::Unavailable("a stored session is damaged".to_owned())
+    }
+}
+
+/// What went wrong, without sqlx's preamble.
+pub(super) fn cause(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::Database(error) => error.message().to_owned(),
+        sqlx::Error::Io(error) => error.to_string(),
+        sqlx::Error::PoolTimedOut => "no connection could be had in time".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+/// Why a store did not open: the cause and the cure, never the password.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OpenError {
+    #[error("the database URL is not usable; write sqlite://PATH or postgres://USER@HOST/NAME")]
+    Url,
+    #[error(
+        "cannot open the database {path}: {cause}; give --database the path of a hushbeat \
+         database, or of a new file, in a folder that this user can write"
+    )]
+    File { path: String, cause: String },
+    #[error(
+        "cannot use the database at {server}: {cause}; check --database, and that the server \
+         runs and lets this user create tables"
+    )]
+    Server { server: String, cause: String },
+    #[error(
+        "the database was written by a newer release of hushbeat, or by another program \
+         (migration {0}), and was left untouched; upgrade the collector, or name another database"
+    )]
+    Newer(i64),
+}
+
+/// Runs a transaction again, a little later each time, while it loses to other writers.
+pub(super) async fn retry_conflicts<T, F>(transaction: impl Fn() -> F) -> Result<T, StoreError>
+where
+    F: Future<Output = Result<T, StoreError>>,
+{
+    const ATTEMPTS: u32 = 20;
+    for attempt in 1..ATTEMPTS {
+        match transaction().await {
+            Err(StoreError::Conflict) => {
+                let longest_ms = 2_u64.pow(attempt.min(9));
+                tokio::time::sleep(Duration::from_millis(rand::random_range(0..longest_ms))).await;
+            }
+            outcome => return outcome,
+        }
+    }
+    transaction().await
+}

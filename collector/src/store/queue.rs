@@ -1,0 +1,97 @@
+//! The bounded queue of reports, and the task that commits them together.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::MissedTickBehavior;
+
+use super::{Database, StoreError};
+use crate::session::Report;
+
+/// Reports in one transaction. Past a few dozen a commit's cost no longer shows.
+const BATCH_REPORTS: usize = 256;
+
+/// How stale the stored counts of refusals may be.
+const NOTES_PERIOD: Duration = Duration::from_secs(1);
+
+type Reply = oneshot::Sender<Result<(), StoreError>>;
+
+enum Message {
+    Store(Box<Report>, Reply),
+    /// Dropped once all before it are stored.
+    Close(oneshot::Sender<()>),
+}
+
+#[derive(Clone)]
+pub(super) struct Queue(mpsc::Sender<Message>);
+
+impl Queue {
+    pub(super) fn start(database: Arc<Database>, capacity: usize) -> Self {
+        let (sender, receiver) = mpsc::channel(capacity);
+        tokio::spawn(commit_all(database, receiver));
+        Self(sender)
+    }
+
+    /// Returns once the report is committed, and at once if there is no room for it.
+    pub(super) async fn store(&self, report: Report) -> Result<(), StoreError> {
+        let (reply, outcome) = oneshot::channel();
+        let message = Message::Store(Box::new(report), reply);
+        self.0.try_send(message).map_err(|_| StoreError::Busy)?;
+        outcome.await.unwrap_or(Err(StoreError::Busy))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.max_capacity() - self.0.capacity()
+    }
+
+    pub(super) async fn close(&self) {
+        let (reply, closed) = oneshot::channel();
+        if self.0.send(Message::Close(reply)).await.is_ok() {
+            let _ = closed.await;
+        }
+    }
+}
+
+async fn commit_all(database: Arc<Database>, mut queue: mpsc::Receiver<Message>) {
+    let mut notes_due = tokio::time::interval(NOTES_PERIOD);
+    notes_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let (mut messages, mut closers) = (Vec::new(), Vec::new());
+    loop {
+        tokio::select! {
+            received = queue.recv_many(&mut messages, BATCH_REPORTS) => if received == 0 { break },
+            _ = notes_due.tick() => database.flush_notes().await,
+        }
+        let (reports, mut replies) = sort(&mut messages, &mut queue, &mut closers);
+        if reports.is_empty() {
+            continue;
+        }
+        let outcome = database.store_reports(&reports).await;
+        if outcome.is_err() {
+            // Those behind would each wait out the same failure.
+            messages.extend(std::iter::from_fn(|| queue.try_recv().ok()));
+            replies.extend(sort(&mut messages, &mut queue, &mut closers).1);
+        }
+        for reply in replies {
+            let _ = reply.send(outcome.clone());
+        }
+    }
+    database.flush_notes().await;
+}
+
+/// Takes the reports and their replies out of `messages`, and obeys a request to close.
+fn sort(
+    messages: &mut Vec<Message>,
+    queue: &mut mpsc::Receiver<Message>,
+    closers: &mut Vec<oneshot::Sender<()>>,
+) -> (Vec<Report>, Vec<Reply>) {
+    let report = |message| match message {
+        Message::Store(report, reply) => Some((*report, reply)),
+        Message::Close(reply) => {
+            closers.push(reply);
+            queue.close();
+            None
+        }
+    };
+    messages.drain(..).filter_map(report).unzip()
+}
