@@ -7,8 +7,8 @@ mod params;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use error::ApiError;
-pub(crate) use models::{ModelCard, Models, model_routes};
-pub(crate) use params::{Params, in_plain_words};
+pub(crate) use models::{ModelCard, Models, listed_model, model_routes};
+pub(crate) use params::{Params, in_plain_words, read_body};
 
 /// Seconds since 1970, for the `created` field of a reply.
 pub(crate) fn unix_time() -> u64 {

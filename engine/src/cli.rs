@@ -119,6 +119,15 @@ pub(crate) enum Role {
     Generation,
 }
 
+impl Role {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Context => "context",
+            Self::Generation => "generation",
+        }
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum TelemetryCommand {
     /// Print `on` or `off`, then the cause and the endpoint

@@ -5,6 +5,7 @@ pub(crate) const USER_AGENT: &str = concat!("hushbeat-engine/", env!("CARGO_PKG_
 /// Call before building a client. Certificates are checked against the system's roots.
 pub(crate) fn prepare_tls() {
     // The only error is that a provider is already installed.
+    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 

@@ -1,39 +1,109 @@
 //! The `serve` command: loads each model into its runtime, and joins the runtimes' routes.
 
-use anyhow::{Context, Result, bail};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
-use crate::api::{ModelCard, model_routes};
+use crate::api::{ModelCard, Models, model_routes};
 use crate::cli::ServeArgs;
-use crate::config::Config;
+use crate::config::{Config, ConfigFile};
+use crate::disagg;
+use crate::llm::{self, LanguageModel};
+use crate::perf::PerfLog;
+use crate::server::Server;
 use crate::source::{ModelKind, ModelSource};
+use crate::telemetry::{LifecyclePhase, Telemetry};
 
-/// Blocks until every model is loaded.
-pub(crate) fn load(args: &ServeArgs, config: &Config) -> Result<Router> {
-    let mut runtimes = Runtimes::new();
-    for name in &args.models {
-        runtimes
-            .load(name, config)
-            .with_context(|| format!("cannot load {name}"))?;
+pub(crate) async fn start(
+    args: ServeArgs,
+    file: Option<ConfigFile>,
+    telemetry: Telemetry,
+) -> Result<Server> {
+    let address = args.http.listen;
+    let plan = spawn_blocking(move || Plan::check(args, file, telemetry)).await??;
+    let server = Server::bind(address).await?;
+    server.open(spawn_blocking(move || plan.load()).await??);
+    Ok(server)
+}
+
+/// What is to be served, checked as far as it can be without any weights.
+struct Plan {
+    args: ServeArgs,
+    config: Config,
+    models: Vec<(ModelSource, ModelKind)>,
+    telemetry: Telemetry,
+}
+
+impl Plan {
+    fn check(args: ServeArgs, file: Option<ConfigFile>, telemetry: Telemetry) -> Result<Self> {
+        let config = ConfigFile::validate_or_default(file).inspect_err(|_| {
+            let models = ModelSource::identify(&args.models).unwrap_or_default();
+            if models.iter().any(|(_, kind)| *kind != ModelKind::Diffusion) {
+                telemetry.intend_llm();
+            }
+        })?;
+        telemetry.enter(LifecyclePhase::ModelInitialization);
+        let models = ModelSource::identify(&args.models)?;
+        ensure!(
+            args.role.is_none() || models.iter().any(|(_, kind)| *kind == ModelKind::Language),
+            "--role is for language models, and none is given; leave it out"
+        );
+        Ok(Self {
+            args,
+            config,
+            models,
+            telemetry,
+        })
     }
-    Ok(runtimes.into_routes())
+
+    fn load(self) -> Result<Router> {
+        let Self {
+            args,
+            config,
+            models,
+            telemetry,
+        } = &self;
+        let mut runtimes = Runtimes::new();
+        for (source, kind) in models {
+            telemetry.enter(LifecyclePhase::ModelInitialization);
+            let loaded = runtimes.load(source, *kind, config, telemetry);
+            loaded.with_context(|| format!("cannot load {}", source.name()))?;
+        }
+        Ok(runtimes.into_routes(args, telemetry))
+    }
 }
 
 struct Runtimes {
     cards: Vec<ModelCard>,
+    language: Models<LanguageModel>,
 }
 
 impl Runtimes {
     fn new() -> Self {
-        Self { cards: Vec::new() }
+        Self {
+            cards: Vec::new(),
+            language: Models::new("language model"),
+        }
     }
 
-    fn load(&mut self, name: &str, config: &Config) -> Result<()> {
-        let source = ModelSource::open(name)?;
-        let description = match source.kind()? {
-            ModelKind::Language => bail!("no runtime for language models"),
+    fn load(
+        &mut self,
+        source: &ModelSource,
+        kind: ModelKind,
+        config: &Config,
+        telemetry: &Telemetry,
+    ) -> Result<()> {
+        let name = source.name();
+        let description = match kind {
+            ModelKind::Language => {
+                self.language
+                    .insert(name, LanguageModel::load(source, config, telemetry)?);
+                llm::DESCRIPTION.to_owned()
+            }
             ModelKind::Speech => bail!("no runtime for speech models"),
             ModelKind::Diffusion => bail!("no runtime for diffusion pipelines"),
         };
@@ -42,9 +112,18 @@ impl Runtimes {
         Ok(())
     }
 
-    fn into_routes(self) -> Router {
+    fn into_routes(self, args: &ServeArgs, telemetry: &Telemetry) -> Router {
+        let language = Arc::new(llm::Runtime {
+            models: self.language,
+            perf: PerfLog::new(args.http.perf_metrics),
+            telemetry: telemetry.clone(),
+        });
+        let worker_routes = args.role.map(|role| disagg::worker_routes(role, &language));
         Router::new()
             .route("/health", get(Json(json!({"status": "ok"}))))
             .merge(model_routes(&self.cards))
+            .merge(language.routes())
+            .merge(language.perf.routes())
+            .merge(worker_routes.unwrap_or_default())
     }
 }

@@ -7,6 +7,7 @@ mod hub;
 mod kind;
 mod weights;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -21,14 +22,32 @@ pub(crate) struct ModelSource {
     place: Place,
 }
 
+/// A file could not be fetched, which says nothing of the model itself.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub(crate) struct DownloadError(anyhow::Error);
+
 enum Place {
     Folder(PathBuf),
     Hub(hub::Repository),
 }
 
 impl ModelSource {
+    /// Each distinct model of `names`, with its kind. This fetches config files, and no weights.
+    pub(crate) fn identify(names: &[String]) -> Result<Vec<(Self, ModelKind)>> {
+        let identify = |name| {
+            let source = Self::open(name)?;
+            source.kind().map(|kind| (source, kind))
+        };
+        let mut seen = HashSet::new();
+        let distinct = names.iter().filter(|name| seen.insert(*name));
+        distinct
+            .map(|name| identify(name).with_context(|| format!("cannot load {name}")))
+            .collect()
+    }
+
     /// A folder of this name beats a hub id. No connection is made yet.
-    pub(crate) fn open(name: &str) -> Result<Self> {
+    fn open(name: &str) -> Result<Self> {
         let path = Path::new(name);
         let place = if path.is_dir() {
             Place::Folder(path.to_owned())
@@ -65,7 +84,7 @@ impl ModelSource {
         );
         match &self.place {
             Place::Folder(folder) => Ok(Some(folder.join(file)).filter(|path| path.is_file())),
-            Place::Hub(repository) => repository.find(file),
+            Place::Hub(repository) => Ok(repository.find(file).map_err(DownloadError)?),
         }
     }
 

@@ -29,6 +29,10 @@ impl<T> Models<T> {
         self.loaded.push((name.to_owned(), Arc::new(model)));
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.loaded.iter().map(|(_, model)| model)
+    }
+
     /// The model that a request names. It may name none when there is only one.
     pub(crate) fn pick(&self, name: Option<&str>) -> Result<Arc<T>, ApiError> {
         let kind = self.kind;
@@ -73,14 +77,20 @@ pub(crate) fn model_routes(cards: &[ModelCard]) -> Router {
                "owned_by": "hushbeat-engine", "description": description})
     };
     let entries: Vec<Value> = cards.iter().map(entry).collect();
-    let list = Json(json!({"object": "list", "data": entries}));
-    let one = |Path(id): Path<String>| async move {
-        let found = entries.into_iter().find(|entry| entry["id"] == id);
-        found
-            .map(Json)
-            .ok_or_else(|| not_found("no such model is loaded; see /v1/models".into()))
-    };
+    let list = json!({"object": "list", "data": entries});
     Router::new()
-        .route("/v1/models", get(list))
-        .route("/v1/models/{*id}", get(one))
+        .route("/v1/models", get(Json(list.clone())))
+        .route(
+            "/v1/models/{*id}",
+            get(async move |Path(id): Path<String>| listed_model(&list, &id)),
+        )
+}
+
+/// The entry of `id` in an answer of `/v1/models`.
+pub(crate) fn listed_model(list: &Value, id: &str) -> Result<Json<Value>, ApiError> {
+    let mut entries = list["data"].as_array().into_iter().flatten();
+    let entry = entries.find(|entry| entry["id"] == id).cloned();
+    entry
+        .map(Json)
+        .ok_or_else(|| not_found("no such model is loaded; see /v1/models".into()))
 }

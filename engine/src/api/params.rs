@@ -21,16 +21,7 @@ pub(crate) struct Params(pub Map<String, Value>);
 impl Params {
     /// Reads a JSON object, whatever the `Content-Type` says.
     pub(crate) async fn read(body: Body) -> Result<Self, ApiError> {
-        let bad = |message| ApiError::new(StatusCode::BAD_REQUEST, message);
-        let mut chunks = body.into_data_stream();
-        let mut bytes = Vec::new();
-        while let Some(chunk) = chunks.next().await {
-            bytes.extend_from_slice(&chunk.map_err(|_| bad("the body was cut short".into()))?);
-            if bytes.len() > MAX_JSON_BYTES {
-                let message = format!("the body is over {MAX_JSON_BYTES} bytes");
-                return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
-            }
-        }
+        let bytes = read_body(body, MAX_JSON_BYTES).await?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         serde_json::from_slice(json)
             .map(Self)
@@ -70,6 +61,25 @@ impl Params {
             value => Ok(value),
         }
     }
+}
+
+/// The whole body, unless it is over `limit` bytes.
+pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, ApiError> {
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| bad("the body was cut short".into()))?;
+        if bytes.len() + chunk.len() > limit {
+            let message = format!("the body is over {limit} bytes");
+            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+fn bad(message: String) -> ApiError {
+    ApiError::new(StatusCode::BAD_REQUEST, message)
 }
 
 /// serde's message, without the names of Rust's types.

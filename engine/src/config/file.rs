@@ -27,10 +27,12 @@ impl ConfigFile {
         self.tree.as_ref().ok()
     }
 
-    pub(crate) fn validate(self) -> Result<Config> {
-        self.tree
-            .and_then(typed)
-            .with_context(|| format!("config file {}", self.path.display()))
+    pub(crate) fn validate_or_default(file: Option<Self>) -> Result<Config> {
+        let Some(Self { path, tree }) = file else {
+            return Ok(Config::default());
+        };
+        tree.and_then(typed)
+            .with_context(|| format!("config file {}", path.display()))
     }
 }
 

@@ -16,7 +16,7 @@ const KINDS: &str = "this engine serves Llama-family language models, Whisper an
 
 impl ModelSource {
     /// The kind only. Whether the runtime knows this very architecture is for its loader to say.
-    pub(crate) fn kind(&self) -> Result<ModelKind> {
+    pub(super) fn kind(&self) -> Result<ModelKind> {
         let config: Option<Value> = self.find_json("config.json")?;
         if let Some(kind) = config.as_ref().and_then(declared_kind) {
             return Ok(kind);
