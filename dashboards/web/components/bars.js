@@ -1,0 +1,60 @@
+// A ranked list with a bar behind each name.
+
+import { h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+
+/**
+ * @typedef {object} Bar
+ * @property {string} name
+ * @property {{count: number | null, share: number | null}[]} cells The first sets the length.
+ * @property {string} [href]
+ * @property {boolean} [apart] Drawn in grey: what is unknown, or folded together.
+ */
+
+/**
+ * @param {string} heading Of the names.
+ * @param {string[]} measures Of the cells.
+ * @param {Bar[]} bars
+ * @param {{badNews?: boolean}} [options]
+ */
+export function barList(heading, measures, bars, { badNews = false } = {}) {
+  const longest = Math.max(...bars.map(({ cells }) => cells[0]?.count ?? 0));
+  const numeric = (/** @type {number} */ index) => (index ? "numeric second" : "numeric");
+  const row = (/** @type {Bar} */ { name, cells, href, apart }) => {
+    const length = format.ratio(cells[0]?.count, longest) ?? 0;
+    const bar = h(
+      href ? "a" : "span",
+      { class: "bar", href, title: name, "--share": length },
+      name,
+    );
+    return h(
+      "tr",
+      { class: apart && "apart" },
+      h("th", { scope: "row" }, bar),
+      cells.map(({ count, share }, index) =>
+        h(
+          "td",
+          { class: numeric(index) },
+          h("data", { value: count ?? "", title: format.count(count) }, format.compact(count)),
+          h("span", { class: "share" }, share === null ? "" : format.percent(share)),
+        ),
+      ),
+    );
+  };
+  const head = measures.map((name, index) =>
+    h("th", { scope: "col", class: numeric(index) }, name),
+  );
+  return h(
+    "table",
+    { class: badNews ? "bars bad-news" : "bars" },
+    h("thead", {}, h("tr", {}, h("th", { scope: "col" }, heading), head)),
+    h("tbody", {}, bars.map(row)),
+  );
+}
+
+/**
+ * Splits a ranked list into what is shown and what is folded into one row. One is never folded.
+ * @template T @param {T[]} items @param {number} most @returns {[T[], T[]]}
+ */
+export const topAndRest = (items, most) =>
+  items.length <= most + 1 ? [items, []] : [items.slice(0, most), items.slice(most)];

@@ -1,0 +1,113 @@
+// Sessions as rows of a table, and what a row says of one.
+
+import { h } from "../lib/dom.js";
+import { UNKNOWN, compact, duration, moment, sum } from "../lib/format.js";
+import { table, twoLines } from "./table.js";
+
+/** @import { Page } from "../lib/page.js" */
+/** @import { Key, Session, Table } from "../lib/types.js" */
+
+const FAILURES = ["exception", "worker_failure", "timeout"];
+
+/** @param {Record<string, number> | undefined} counts */
+const total = (counts) => sum(Object.values(counts ?? {}));
+
+/** Requests and errors are null for a sender that reports no usage. @param {Session} session */
+export function factsOf({ llm, visualGen, system }) {
+  const [text, visual] = [llm?.metrics, visualGen?.metrics];
+  const reports = Boolean(text ?? visual);
+  return {
+    /** @type {string | null} */
+    model: visualGen?.config?.modelId ?? llm?.config?.architectureClassName ?? null,
+    /** @type {string | null} */
+    gpuName: system?.gpuName ?? null,
+    requests: reports ? sum([text?.requests, total(visual?.requestsByModality)]) : null,
+    errors: reports ? total(text?.errors) + total(visual?.errors) : null,
+  };
+}
+
+/** @param {Session} session */
+export function statusBadge({ status, exit }) {
+  const failed = FAILURES.includes(exit?.terminationKind);
+  const tone = failed ? "bad" : status === "live" ? "good" : status === "silent" ? "warn" : "";
+  return h("span", { class: `badge ${tone}` }, failed ? "exited: failed" : status);
+}
+
+/** The API's names for the columns that it can sort by. */
+export const SORTS = {
+  requests: "Requests",
+  errors: "Errors",
+  sessionDurationSec: "Duration",
+  lastSeen: "Last seen (UTC)",
+};
+
+/**
+ * @param {Page} page @param {Session[]} sessions
+ * @param {{sort: string, order: string}} [sorting] Makes the headings sort.
+ */
+export function sessionTable(page, sessions, sorting) {
+  const heading = (/** @type {[string, string]} */ [sort, label]) => {
+    if (!sorting) return { label, numeric: true };
+    const current = sort === sorting.sort;
+    const order = current && sorting.order === "desc" ? "asc" : "desc";
+    return {
+      label: h("a", { href: page.route.withOptions({ sort, order }), "data-key": sort }, label),
+      numeric: true,
+      sorted: current ? `${sorting.order}ending` : undefined,
+    };
+  };
+  /** @param {string} dimension @param {Key} value */
+  const filter = (dimension, value) =>
+    value === null
+      ? UNKNOWN
+      : h("a", { href: page.route.to("sessions", { [dimension]: String(value) }) }, String(value));
+  const row = (/** @type {Session} */ session) => {
+    const { model, gpuName, requests, errors } = factsOf(session);
+    const href = page.route.to(`sessions/${session.sessionId}`);
+    const id = h(
+      "a",
+      { class: "link", href, title: session.sessionId },
+      h("code", {}, session.sessionId.slice(0, 8)),
+    );
+    return [
+      twoLines(id, session.disaggRole),
+      statusBadge(session),
+      twoLines(filter("version", session.version), filter("product", session.product)),
+      twoLines(filter("model", model), gpuName && filter("gpuName", gpuName)),
+      compact(requests),
+      compact(errors),
+      duration(session.sessionDurationSec),
+      moment(session.lastSeen),
+    ];
+  };
+  const fixed = ["Session", "Status", "Version", "Model and GPU"].map((label) => ({ label }));
+  return table("Sessions", [...fixed, ...Object.entries(SORTS).map(heading)], sessions.map(row));
+}
+
+/** @param {Session[]} sessions @returns {Table} */
+export const sessionValues = (sessions) => ({
+  columns: [
+    ...["Session", "Status", "Product", "Version", "Model", "GPU", "Last seen"].map((label) => ({
+      label,
+    })),
+    { label: "Requests", kind: "count" },
+    { label: "Errors", kind: "count" },
+    { label: "Duration", kind: "duration" },
+  ],
+  rows: sessions.map((session) => {
+    const { sessionId, status, product, version, lastSeen, sessionDurationSec } = session;
+    const { model, gpuName, requests, errors } = factsOf(session);
+    return [
+      sessionId,
+      status,
+      product,
+      version,
+      model,
+      gpuName,
+      lastSeen,
+      requests,
+      errors,
+      sessionDurationSec,
+    ];
+  }),
+});

@@ -1,0 +1,161 @@
+// Two versions, paired on the same model and GPU, so that a change of mix is not read as one of speed.
+
+import { noData } from "../components/card.js";
+import { table, twoLines } from "../components/table.js";
+import { h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { valueName } from "../lib/names.js";
+import { LATENCY_MEASURES, errorMeasure, startMeasure } from "./measures.js";
+
+/** @import { Measure } from "./measures.js" */
+/** @import { Source } from "../lib/source.js" */
+/** @import { Key, Loader } from "../lib/types.js" */
+/** @import { Verdict } from "../lib/verdicts.js" */
+
+/** @typedef {{product: string, versions: [before: string, after: string]}} Choice */
+
+/** @type {Verdict[]} */
+const ORDER = ["worse", "better", "same", "thin"];
+
+/**
+ * @template {{key: Key[]}} Row
+ * @param {Source} source @param {Choice} choice @param {Measure<Row>} measure
+ */
+async function pairs(source, { product, versions }, measure) {
+  const sides = await Promise.all(
+    versions.map((version) => measure.rows(source, { product, version })),
+  );
+  const [befores, afters] = sides.map(
+    (rows) => new Map(rows.map((r) => [JSON.stringify(r.key), r])),
+  );
+  const keys = new Map(sides.flat().map(({ key }) => [JSON.stringify(key), key]));
+  return [...keys]
+    .map(([id, [model = null, gpuName = null]]) => {
+      const [before, after] = [befores?.get(id), afters?.get(id)];
+      // Unknown and unlisted models are many models, whose mix may be all that changed.
+      const comparable = measure.name === startMeasure.name || (model && model !== "other");
+      const verdict = comparable ? measure.verdict(before, after) : "thin";
+      const change = before && after ? measure.change(before, after) : null;
+      return { model, gpuName, before, after, verdict, change, measure };
+    })
+    .sort(
+      (a, b) =>
+        ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict) ||
+        Number(!a.change) - Number(!b.change),
+    );
+}
+
+/** @typedef {Awaited<ReturnType<typeof pairs<any>>>[number]} Pair */
+
+/** @param {Pair} pair */
+const verdictName = ({ verdict, measure: { words } }) =>
+  ({ worse: words[0], better: words[1], same: "No clear change", thin: "Too little to say" })[
+    verdict
+  ];
+
+const TONES = { worse: "bad", better: "good", same: "", thin: "faint" };
+
+/** @param {Pair} pair */
+const badge = (pair) => h("span", { class: `badge ${TONES[pair.verdict]}` }, verdictName(pair));
+
+/** @param {Source} source @param {Pair} pair */
+const subject = ({ page }, { model, gpuName }) =>
+  twoLines(
+    h(
+      "a",
+      { href: page.filterLink({ model }) },
+      model === null ? "Unknown model" : valueName(model),
+    ),
+    h(
+      "a",
+      { href: page.filterLink({ gpuName }) },
+      gpuName === null ? "No known GPU" : valueName(gpuName),
+    ),
+  );
+
+/** @param {Pair} pair */
+const cells = ({ before, after, change, measure }) => [
+  ...[before, after].map((row) => (row ? measure.cell(row) : format.UNKNOWN)),
+  change ?? format.UNKNOWN,
+];
+
+/** @param {Choice} choice */
+const headings = ({ versions }) =>
+  [...versions, "Change"].map((label) => ({ label, numeric: true }));
+
+const SHOWN = 8;
+
+/** Every pair under one measure, the worst first. @param {Choice} choice @param {Measure<any>} measure @returns {Loader} */
+export const sideBySide = (choice, measure) => async (source) => {
+  const all = await pairs(source, choice, measure);
+  if (all.length === 0) return noData("Neither version reported this.");
+
+  const shown = all.filter(({ verdict }, at) => at < SHOWN || verdict === "worse");
+  const rest = all.length - shown.length;
+  return {
+    body: table(
+      measure.name,
+      [{ label: "Model and GPU" }, ...headings(choice), { label: "Verdict", numeric: true }],
+      shown.map((pair) => [subject(source, pair), ...cells(pair), badge(pair)]),
+    ),
+    note: `${measure.rule}${rest ? ` The table has ${format.counted(rest, "more pair")}, none worse.` : ""}`,
+    table: {
+      columns: [
+        { label: "Model" },
+        { label: "GPU" },
+        { label: "Verdict" },
+        ...choice.versions.flatMap((version) =>
+          measure.columns.map((column) => ({ ...column, label: `${version} ${column.label}` })),
+        ),
+      ],
+      rows: all.map((pair) => [
+        valueName(pair.model),
+        valueName(pair.gpuName),
+        verdictName(pair),
+        ...[pair.before, pair.after].flatMap((row) =>
+          row ? measure.values(row) : measure.columns.map(() => null),
+        ),
+      ]),
+    },
+  };
+};
+
+/** What got worse or better, under every measure at once. @param {Choice} choice @returns {Loader} */
+export const findings = (choice) => async (source) => {
+  /** @type {Measure<any>[]} */
+  const measures = [...LATENCY_MEASURES, errorMeasure, startMeasure];
+  const all = (await Promise.all(measures.map((m) => pairs(source, choice, m)))).flat();
+  const having = (/** @type {Verdict} */ verdict) => all.filter((p) => p.verdict === verdict);
+  const found = [...having("worse"), ...having("better")];
+  const judged = found.length + having("same").length;
+  const note = `${format.counted(judged, "comparison")} on the same model and GPU had enough data; ${format.count(having("thin").length)} had too little.`;
+  if (found.length === 0) {
+    const [title, text] = judged
+      ? ["No clear change", "Nothing got clearly worse or better on the same model and GPU."]
+      : ["Too little to say", "No model and GPU has enough sessions on both versions."];
+    return { body: h("p", { class: "no-data" }, h("strong", {}, title), text), note };
+  }
+  return {
+    body: table(
+      "What changed",
+      [
+        { label: "Model and GPU" },
+        { label: "Measure" },
+        ...headings(choice),
+        { label: "Verdict", numeric: true },
+      ],
+      found.map((pair) => [subject(source, pair), pair.measure.name, ...cells(pair), badge(pair)]),
+    ),
+    note,
+    table: {
+      columns: ["Model", "GPU", "Measure", "Change", "Verdict"].map((label) => ({ label })),
+      rows: found.map((p) => [
+        valueName(p.model),
+        valueName(p.gpuName),
+        p.measure.name,
+        p.change,
+        verdictName(p),
+      ]),
+    },
+  };
+};

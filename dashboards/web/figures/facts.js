@@ -1,0 +1,55 @@
+// A list of names and values from one session's snapshot.
+
+import { scrollBox } from "../components/controls.js";
+import { h } from "../lib/dom.js";
+import { count, duration, moment } from "../lib/format.js";
+import { filterValue, nameOf, valueName } from "../lib/names.js";
+import { Source } from "../lib/source.js";
+
+/** @import { Json, Key } from "../lib/types.js" */
+
+/** Nested values under dotted names. @param {Json} values @param {string} [path] @returns {[string, Key][]} */
+const flatten = (values, path = "") =>
+  Object.entries(values).flatMap(([name, value]) =>
+    value?.constructor === Object ? flatten(value, `${path}${name}.`) : [[path + name, value]],
+  );
+
+/** Names and values. A value that is a dimension leads to the sessions that share it. @param {Source} source @param {string} title @param {Json} values @param {string} prefix */
+export async function factList(source, title, values, prefix) {
+  const known = new Set((await new Source(source.page).fields()).dimensions.map((d) => d.name));
+  const entries = flatten(values);
+  const fact = (/** @type {[string, Key]} */ [name, value]) => {
+    const isSetting = prefix === "setting.";
+    const dimension = [prefix + name, ...(isSetting ? [] : [name])].find((n) => known.has(n));
+    const key = isSetting && value === null ? "unset" : value;
+    const href =
+      dimension &&
+      key !== null &&
+      source.page.route.to("sessions", { [dimension]: filterValue(key) });
+    const text = shown(name, key);
+    return h(
+      "div",
+      {},
+      h("dt", {}, isSetting ? name : name.split(".").map(nameOf).join(" › ")),
+      h("dd", { class: key === null && "muted" }, href ? h("a", { href }, text) : text),
+    );
+  };
+  const list = h("dl", { class: "facts" }, entries.map(fact));
+  return {
+    body: scrollBox(`${title}, values`, list),
+    table: {
+      columns: [{ label: "Name" }, { label: "Value" }],
+      rows: entries.map(([name, value]) => [
+        name,
+        Array.isArray(value) ? JSON.stringify(value) : value,
+      ]),
+    },
+  };
+}
+
+/** @param {string} name @param {Key} value */
+function shown(name, value) {
+  if (typeof value === "number" && name.endsWith("Sec")) return duration(value);
+  if (typeof value === "string" && name.endsWith("Seen")) return `${moment(value)} UTC`;
+  return Number.isInteger(value) ? count(Number(value)) : valueName(value);
+}

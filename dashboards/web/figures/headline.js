@@ -1,0 +1,109 @@
+// The fleet's totals, each against the period before.
+
+import { floorMark, stats } from "../components/stats.js";
+import { addDays } from "../lib/days.js";
+import { h } from "../lib/dom.js";
+import { compact, count, counted, percent, ratio, shortDay, signed } from "../lib/format.js";
+import { periodBefore } from "../lib/period.js";
+
+/** @import { Source } from "../lib/source.js" */
+/** @import { Loader, Summary } from "../lib/types.js" */
+
+/** @param {number | null | undefined} now @param {number | null | undefined} before */
+const change = (now, before) => (now == null || !before ? null : now / before - 1);
+
+/**
+ * A part of a day must not be held against a whole one. Requests and errors accrue, so their rates
+ * are compared. Sessions and deployments do not, so today is left out of both sides.
+ * @param {Source} source @param {Promise<Summary>} current
+ */
+async function changes(source, current) {
+  const { period, today } = source.page;
+  if (period.from === null || period.from > today) return null;
+  const to = period.to !== null && period.to < today ? period.to : today;
+  const earlier = periodBefore(period.from, to);
+  const previous = source.summary(earlier);
+  const wholeDays =
+    to < today
+      ? [current, previous]
+      : period.from < today
+        ? [
+            source.summary({ to: addDays(to, -1) }),
+            source.summary({ ...earlier, to: addDays(earlier.to, -1) }),
+          ]
+        : [];
+  const [now, before, wholeNow, wholeBefore] = await Promise.all([current, previous, ...wholeDays]);
+  const rate = (/** @type {"requests" | "errors"} */ name) =>
+    now.saturatedSessions > 0 || before.saturatedSessions > 0
+      ? null
+      : change(ratio(now[name], now.elapsedDays), ratio(before[name], before.elapsedDays));
+  return {
+    earlier,
+    before,
+    sessions: change(wholeNow?.sessions, wholeBefore?.sessions),
+    deployments: change(wholeNow?.deployments, wholeBefore?.deployments),
+    requests: rate("requests"),
+    errors: rate("errors"),
+  };
+}
+
+/** @param {number | null | undefined} by @param {boolean} [moreIsBad] */
+function trend(by, moreIsBad = false) {
+  if (by == null) return null;
+  const tone = Math.abs(by) < 0.005 ? "" : by > 0 !== moreIsBad ? "good" : "bad";
+  return [h("b", { class: tone }, signed(by)), " on before"];
+}
+
+/** @type {Loader} */
+export async function headline(source) {
+  const { route, today, period } = source.page;
+  const current = source.summary();
+  const [now, live, compared] = await Promise.all([
+    current,
+    source.summary({ status: "live" }),
+    changes(source, current),
+  ]);
+  /** @param {"live" | "silent" | "exited"} status @param {string} label @param {string} [detail] */
+  const state = (status, label, detail) => ({
+    label,
+    value: now[status],
+    href: route.with({ status }),
+    detail: detail ?? `${percent(ratio(now[status], now.sessions))} of sessions`,
+  });
+  const bound = floorMark(now);
+  const figures = [
+    { label: "Sessions", value: now.sessions, detail: trend(compared?.sessions) },
+    { label: "Deployments", value: now.deployments, detail: trend(compared?.deployments) },
+    { label: "Requests", value: now.requests, bound, detail: trend(compared?.requests) },
+    { label: "Errors", value: now.errors, bound, detail: trend(compared?.errors, true) },
+    state("live", "Live", `in ${counted(now.live && live.deployments, "deployment")}`),
+    state("silent", "Silent"),
+    state("exited", "Exited"),
+  ];
+
+  const names = /** @type {const} */ (["sessions", "deployments", "requests", "errors"]);
+  const states = /** @type {const} */ (["live", "silent", "exited"]);
+  const notes = [
+    `${compact(now.sessionsWithUsage)} of ${counted(now.sessions, "session")} report usage.`,
+    now.saturatedSessions > 0 && `The counters of ${count(now.saturatedSessions)} are full.`,
+    "Silent is not crashed.",
+    compared && `Before is ${shortDay(compared.earlier.from)} to ${shortDay(compared.earlier.to)}.`,
+    compared && (period.to ?? today) >= today && "Changes allow for today being partial.",
+  ];
+  return {
+    body: stats(figures),
+    note: notes.filter(Boolean).join(" "),
+    table: {
+      columns: [
+        { label: "Figure" },
+        { label: "This period", kind: "count" },
+        { label: "The period before", kind: "count" },
+        { label: "Change, like for like", kind: "share" },
+      ],
+      rows: [
+        ...names.map((n) => [n, now[n], compared?.before[n] ?? null, compared?.[n] ?? null]),
+        ...states.map((n) => [`${n} now`, now[n], compared?.before[n] ?? null, null]),
+      ],
+    },
+  };
+}

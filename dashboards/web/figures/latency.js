@@ -1,0 +1,85 @@
+// A latency histogram with its percentiles: of the fleet, from merged bins, or of one session.
+
+import { noData } from "../components/card.js";
+import { chart } from "../components/chart.js";
+import { stats } from "../components/stats.js";
+import { count, counted, duration, sum } from "../lib/format.js";
+
+/** @import { Stat } from "../components/stats.js" */
+/** @import { Bin, Figure, Loader } from "../lib/types.js" */
+
+// Bins are too fine and too uneven to draw, so they are gathered under round edges.
+const SECONDS = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100, 1e3, 1e4, 1e5, 1e6];
+const EDGES = SECONDS.flatMap((decade) => [1, 1.5, 2, 3, 5, 7].map((step) => step * decade));
+const ROUNDING = 1 - 1e-9;
+
+/** @param {Bin[]} bins */
+function columns(bins) {
+  const columnOf = (/** @type {number} */ le) => EDGES.findIndex((edge) => edge >= le * ROUNDING);
+  const bounded = bins.flatMap(({ le, count }) => (le === null ? [] : { at: columnOf(le), count }));
+  const places = bounded.map(({ at }) => at);
+  const first = Math.max(0, Math.min(...places) - 1);
+  const drawn = EDGES.slice(first, Math.max(...places) + 2).map((edge, index) => ({
+    tick: duration(edge),
+    title: `${duration(EDGES[first + index - 1] ?? 0)} to ${duration(edge)}`,
+    count: sum(bounded.filter(({ at }) => at === first + index).map(({ count }) => count)),
+  }));
+  const overflow = bins.filter(({ le }) => le === null);
+  return [
+    ...drawn,
+    ...overflow.map(({ count }) => ({ tick: "more", title: "Off the scale", count })),
+  ];
+}
+
+/**
+ * @param {{count: number, p50: number, p95: number, p99?: number}} summary
+ * @param {Bin[]} bins Empty when only the percentiles were sent.
+ * @param {string} note
+ * @returns {Figure}
+ */
+export function latencyFigure(summary, bins, note) {
+  const overflow = bins.find(({ le }) => le === null)?.count ?? 0;
+  /** @type {Stat[]} */
+  const figures = /** @type {const} */ (["p50", "p95", "p99"]).flatMap((label) => {
+    const value = summary[label];
+    const rank = Math.ceil((Number(label.slice(1)) * summary.count) / 100);
+    const offScale = rank > summary.count - overflow || `${label}Overflow` in summary;
+    return value == null ? [] : { label, value, kind: "duration", bound: offScale ? "> " : "" };
+  });
+  const headline = stats([...figures, { label: "Samples", value: summary.count }], { small: true });
+  if (bins.length === 0) return { body: headline, note };
+
+  const points = columns(bins);
+  const histogram = chart({
+    description: `Histogram of ${counted(summary.count, "sample")}; the median is ${duration(summary.p50)}`,
+    shape: "bars",
+    points,
+    series: [{ name: "Samples", colour: "--series-1", values: points.map(({ count }) => count) }],
+    height: 160,
+  });
+  return {
+    body: [headline, ...histogram],
+    note,
+    table: {
+      columns: [
+        { label: "Bin's upper edge", kind: "duration" },
+        { label: "Samples", kind: "count" },
+      ],
+      rows: bins.map(({ le, count }) => [le ?? "overflow", count]),
+    },
+  };
+}
+
+/** @param {string} phase @returns {Loader} */
+export const latency = (phase) => async (source) => {
+  const { rows, sessionsWithBins, sessionsWithoutBins } = await source.latency(phase);
+  const [all] = rows;
+  if (!all)
+    return noData(`${counted(sessionsWithoutBins, "session")} sent no bins for this phase.`);
+  const note = `Merged bins of ${counted(sessionsWithBins, "session")}; ${count(sessionsWithoutBins)} sent none.`;
+  return latencyFigure(all, all.bins, note);
+};
+
+/** One tab for each phase. @param {Record<string, string>} phases Their names, by the API's. */
+export const latencies = (phases) =>
+  Object.fromEntries(Object.entries(phases).map(([phase, name]) => [name, latency(phase)]));

@@ -1,0 +1,106 @@
+// What two versions can be compared on: latency in each phase, errors, and failed starts.
+
+import { twoLines } from "../components/table.js";
+import * as format from "../lib/format.js";
+import { LLM_PHASES, VISUAL_PHASES } from "../lib/names.js";
+import * as verdicts from "../lib/verdicts.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Source } from "../lib/source.js" */
+/** @import { BreakdownRow, Column, LatencyRow, Value } from "../lib/types.js" */
+/** @import { Verdict } from "../lib/verdicts.js" */
+
+/**
+ * One thing that can be compared.
+ * @template Row
+ * @typedef {object} Measure
+ * @property {string} name
+ * @property {(source: Source, query: {product: string, version: string}) => Promise<Row[]>} rows
+ * @property {(before: Row | undefined, after: Row | undefined) => Verdict} verdict
+ * @property {(row: Row) => Child} cell
+ * @property {(before: Row, after: Row) => string} change
+ * @property {Column[]} columns
+ * @property {(row: Row) => Value[]} values
+ * @property {[worse: string, better: string]} words
+ * @property {string} rule
+ */
+
+const BY = "model,gpuName";
+
+/** @param {number | null} before @param {number | null} after */
+const relative = (before, after) =>
+  before && after !== null ? format.signed(after / before - 1) : after ? "from none" : "0%";
+
+/** @param {string} name @param {string[]} phases A model has samples in one of them. @returns {Measure<LatencyRow>} */
+const latencyMeasure = (name, phases) => ({
+  name,
+  rows: async (source, query) => {
+    const answers = await Promise.all(phases.map((p) => source.latency(p, { ...query, by: BY })));
+    // A process with both runtimes has one model name, so the phase is part of the pair.
+    return answers.flatMap(({ rows }, at) =>
+      rows.map((row) => ({ ...row, key: [...row.key, at] })),
+    );
+  },
+  verdict: verdicts.latencyVerdict,
+  cell: (row) =>
+    twoLines(
+      `${format.duration(row.p50)} · ${format.duration(row.p95)}`,
+      `${format.counted(row.count, "sample")}, ${format.counted(row.sessionsWithBins, "session")}`,
+    ),
+  change: (a, b) => `p50 ${relative(a.p50, b.p50)} · p95 ${relative(a.p95, b.p95)}`,
+  columns: [
+    { label: "p50", kind: "duration" },
+    { label: "p95", kind: "duration" },
+    { label: "samples", kind: "count" },
+    { label: "sessions", kind: "count" },
+  ],
+  values: (row) => [row.p50, row.p95, row.count, row.sessionsWithBins],
+  words: ["Slower", "Faster"],
+  rule: `Each cell is p50 · p95, from merged bins. A verdict needs ${verdicts.FEWEST_SAMPLES} samples from ${verdicts.FEWEST_SESSIONS} sessions a side, and a factor of ${verdicts.LATENCY_FACTOR}.`,
+});
+
+/** @type {Measure<BreakdownRow>} */
+export const errorMeasure = {
+  name: "Errors",
+  rows: async (source, query) => (await source.breakdown(BY, query)).rows.filter((r) => r.requests),
+  verdict: verdicts.errorVerdict,
+  cell: (row) =>
+    twoLines(
+      format.decimal(format.errorsPer100(row)),
+      `${format.counted(row.requests ?? 0, "request")}, ${format.counted(row.sessionsWithUsage, "session")}`,
+    ),
+  change: (a, b) => relative(format.errorsPer100(a), format.errorsPer100(b)),
+  columns: ["errors", "requests", "sessions"].map((label) => ({ label, kind: "count" })),
+  values: (row) => [row.errors, row.requests, row.sessionsWithUsage],
+  words: ["More errors", "Fewer errors"],
+  rule: `Errors per 100 requests. A verdict needs ${verdicts.FEWEST_SAMPLES} requests from ${verdicts.FEWEST_SESSIONS} sessions a side, and a factor of ${verdicts.RATE_FACTOR} that chance does not explain.`,
+};
+
+/** @param {BreakdownRow} row */
+const failedShare = (row) => format.ratio(row.startupFailures, row.starts);
+
+/** @type {Measure<BreakdownRow>} */
+export const startMeasure = {
+  name: "Failed starts",
+  rows: async (source, query) => (await source.breakdown(BY, query)).rows.filter((r) => r.starts),
+  verdict: verdicts.startVerdict,
+  cell: (row) =>
+    twoLines(
+      format.percent(failedShare(row)),
+      `${format.count(row.startupFailures)} of ${format.counted(row.starts, "start")}`,
+    ),
+  change: (a, b) => relative(failedShare(a), failedShare(b)),
+  columns: ["failed starts", "starts"].map((label) => ({ label, kind: "count" })),
+  values: (row) => [row.startupFailures, row.starts],
+  words: ["More failures", "Fewer failures"],
+  rule: `A verdict needs ${verdicts.FEWEST_STARTS} starts a side, and a factor of ${verdicts.RATE_FACTOR} that chance does not explain.`,
+};
+
+const WHOLE = ["total", "generation"];
+
+export const LATENCY_MEASURES = [
+  latencyMeasure(LLM_PHASES.total, WHOLE),
+  ...Object.entries({ ...LLM_PHASES, ...VISUAL_PHASES })
+    .filter(([phase]) => !WHOLE.includes(phase))
+    .map(([phase, name]) => latencyMeasure(name, [phase])),
+];

@@ -1,0 +1,68 @@
+// How often something goes wrong for each value of a dimension: totals over totals, never a mean.
+
+import { barList, topAndRest } from "../components/bars.js";
+import { noData } from "../components/card.js";
+import { count, ratio, sum } from "../lib/format.js";
+import { nameOf, valueName } from "../lib/names.js";
+
+/** @import { BreakdownRow, Loader } from "../lib/types.js" */
+
+/**
+ * @typedef {object} Rate
+ * @property {[string, string]} headings Of the part and of the whole.
+ * @property {(row: BreakdownRow) => [number | null, number | null]} of The part and the whole.
+ * @property {string} meaning
+ */
+
+/** @param {string} dimension @param {Rate} rate @returns {Loader} */
+const rates = (dimension, { headings, of, meaning }) =>
+  async function load(source) {
+    const { rows } = await source.breakdown(dimension);
+    const all = rows
+      .map((row) => ({
+        name: valueName(row.key[0]),
+        href: source.page.filterLink({ [dimension]: row.key[0] }),
+        part: of(row)[0] ?? 0,
+        whole: of(row)[1] ?? 0,
+      }))
+      .filter(({ part, whole }) => part || whole)
+      .sort((a, b) => b.part - a.part || b.whole - a.whole);
+    if (all.length === 0) return noData(`No ${headings[1].toLowerCase()} were reported.`);
+
+    /** @param {{part: number, whole: number}[]} some */
+    const add = (some) => ({
+      part: sum(some.map(({ part }) => part)),
+      whole: sum(some.map(({ whole }) => whole)),
+    });
+    const [top, rest] = topAndRest(all, 6);
+    const folded = rest.length ? [{ name: `${rest.length} more`, apart: true, ...add(rest) }] : [];
+    const bars = [...top, ...folded].map(({ part, whole, ...bar }) => ({
+      ...bar,
+      cells: [
+        { count: part, share: ratio(part, whole) },
+        { count: whole, share: null },
+      ],
+    }));
+    const total = add(all);
+    return {
+      body: barList(nameOf(dimension), headings, bars, { badNews: true }),
+      note: `${meaning} In all, ${count(total.part)} in ${count(total.whole)}.`,
+      table: {
+        columns: [
+          { label: nameOf(dimension) },
+          { label: headings[0], kind: "count" },
+          { label: headings[1], kind: "count" },
+          { label: "Rate", kind: "share" },
+        ],
+        rows: all.map(({ name, part, whole }) => [name, part, whole, ratio(part, whole)]),
+        links: all.map(({ href }) => href),
+      },
+    };
+  };
+
+/** One tab each for version, GPU and model. @param {Rate} rate */
+export const ratesByCause = (rate) => ({
+  Version: rates("version", rate),
+  GPU: rates("gpuName", rate),
+  Model: rates("model", rate),
+});

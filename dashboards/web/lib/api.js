@@ -1,0 +1,62 @@
+// Calls the collector's API, by URLs relative to the page, with the reader's token.
+
+/** @typedef {Record<string, string | number | string[] | null | undefined>} Query */
+
+// Collectors under different prefixes of one origin have different tokens.
+const TOKEN_KEY = `hushbeat token ${new URL(".", location.href).pathname}`;
+
+/** The read token, kept until the tab closes. */
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN_KEY),
+  set: (/** @type {string} */ value) => sessionStorage.setItem(TOKEN_KEY, value),
+  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+};
+
+export class ApiError extends Error {
+  /** @param {number} status 0 when there was no answer. @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+let clockSkewMs = 0;
+
+/** The time on the collector's clock, which decides what "today" is. */
+export const now = () => Date.now() + clockSkewMs;
+
+/** @param {string} path @param {Query} [query] */
+export function apiUrl(path, query = {}) {
+  const url = new URL(`api/v1/${path}`, location.href);
+  for (const [name, values] of Object.entries(query)) {
+    for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
+  }
+  return url.href;
+}
+
+/** @param {string} url @param {AbortSignal} [signal] */
+export async function fetchText(url, signal) {
+  const bearer = token.get();
+  /** @type {HeadersInit} */
+  const headers = bearer ? { Authorization: `Bearer ${bearer}` } : {};
+  let response, text;
+  try {
+    response = await fetch(url, { headers, signal, cache: "no-store" });
+    text = await response.text();
+  } catch {
+    throw new ApiError(0, "The collector did not answer. Check that it is running.");
+  }
+  const date = Date.parse(response.headers.get("Date") ?? "");
+  if (!Number.isNaN(date)) clockSkewMs = date - Date.now();
+  if (!response.ok) throw new ApiError(response.status, reason(response.status, text));
+  return text;
+}
+
+/** @param {number} status @param {string} body */
+function reason(status, body) {
+  try {
+    return String(JSON.parse(body).error.message);
+  } catch {
+    return `The collector, or a proxy before it, answered with status ${status}.`;
+  }
+}

@@ -1,0 +1,80 @@
+// The words that the pages use for the API's dimensions, values and phases.
+
+import { count } from "./format.js";
+
+/** @import { Key } from "./types.js" */
+
+/** Only where splitting the API's name into words reads badly. @type {Record<string, string>} */
+const NAMES = {
+  architectureClassName: "Architecture",
+  architectureClassHash: "Architecture hash",
+  disaggRole: "Role",
+  gpuName: "GPU",
+  gpuMemoryMB: "GPU memory (MiB)",
+  ingressPoint: "Entry point",
+  lifecyclePhase: "Phase",
+  nWorkers: "Workers",
+  numFrames: "Frames",
+  numInferenceSteps: "Steps",
+  peakQueued: "Queue peak",
+  pipelineClassName: "Pipeline",
+  quantizationAlgo: "Quantization",
+  runtimeKind: "Runtime",
+  seq: "Heartbeat number",
+};
+const INITIALISMS = /\b(gpu|cpu|cuda|kv|vae|llm|cfg|vsa|qk|id|api)\b/g;
+
+/** `llm.kvCacheDtype` is "KV cache dtype". A setting keeps its path. @param {string} name */
+export function nameOf(name) {
+  if (name.startsWith("setting.")) return name.slice("setting.".length);
+  const last = name.split(".").at(-1) ?? name;
+  if (Object.hasOwn(NAMES, last)) return String(NAMES[last]);
+  const words = last
+    .replace(/Sec$/, "")
+    .replace(/_|(?<=[a-z])(?=[A-Z])/g, " ")
+    .toLowerCase()
+    .replace(INITIALISMS, (word) => word.toUpperCase())
+    .replace("lora", "LoRA");
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** A key as a filter takes it. @param {Key | undefined} key */
+export const filterValue = (key) =>
+  key == null ? "" : typeof key === "string" ? key : JSON.stringify(key);
+
+/** @type {Record<string, string>} */
+const TIME_UNITS = { m: " min", h: " h", d: " d" };
+
+/** A key or a bucket in words. Other values stay as the API spells them. @param {Key | undefined} key */
+export function valueName(key) {
+  const text = filterValue(key);
+  const [, side, edge, unit = ""] = /^(le|gt)_([\d.]+)([mhd])?$/.exec(text) ?? [];
+  if (!side) return text || "Unknown";
+  if (text === "le_0") return "0";
+  return `${side === "le" ? "Up to" : "Over"} ${count(Number(edge))}${TIME_UNITS[unit] ?? ""}`;
+}
+
+/** Orders buckets by their edges, and anything else after them. @param {string} label */
+export function bucketOrder(label) {
+  const [, side, edge, unit] = /^(le|gt)_([\d.]+)([mhd])?$/.exec(label) ?? [];
+  if (!side) return Number.MAX_VALUE;
+  return Number(edge) * (unit === "d" ? 1440 : unit === "h" ? 60 : 1) + (side === "gt" ? 0.001 : 0);
+}
+
+export const LLM_PHASES = {
+  firstToken: "First token",
+  interToken: "Between tokens",
+  queue: "Queue",
+  kvTransfer: "KV transfer",
+  total: "Whole request",
+};
+
+export const VISUAL_PHASES = {
+  generation: "Whole generation",
+  pre_denoise: "Before denoising",
+  denoise: "Denoising",
+  post_denoise: "After denoising",
+};
+
+export const LLM_SESSIONS = { runtimeKind: ["llm", "mixed"] };
+export const VISUAL_SESSIONS = { runtimeKind: ["visual_gen", "mixed"] };

@@ -1,0 +1,68 @@
+// One rendering of a page: where the reader is, the answers it was drawn from, and what failed.
+
+import { failure } from "../components/notices.js";
+import { ApiError, fetchText, now } from "./api.js";
+import { dayOf } from "./days.js";
+import { fill, h } from "./dom.js";
+import { filterValue } from "./names.js";
+import { periodOf } from "./period.js";
+import { OutOfScope, Source } from "./source.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Route } from "./route.js" */
+/** @import { Key } from "./types.js" */
+
+export class Page {
+  /** @type {ApiError[]} */
+  failures = [];
+  /** @type {Map<string, Promise<string>>} */
+  #answers = new Map();
+  /** @type {Promise<void>[]} */
+  #loads = [];
+  #signal;
+
+  /** @param {Route} route @param {string} lastReportDay @param {AbortSignal} signal */
+  constructor(route, lastReportDay, signal) {
+    this.route = route;
+    this.today = dayOf(now());
+    this.period = periodOf(route, this.today, lastReportDay);
+    this.#signal = signal;
+  }
+
+  /** Figures that ask the same question share one call. @param {string} url */
+  fetch(url) {
+    const answer = this.#answers.get(url) ?? fetchText(url, this.#signal);
+    this.#answers.set(url, answer);
+    return answer;
+  }
+
+  /**
+   * A part of the page that loads by itself, and fails by itself.
+   * @param {(source: Source) => Promise<Child>} load
+   * @param {Child} [placeholder]
+   */
+  live(load, placeholder = h("div", { class: "skeleton", role: "img", "aria-label": "Loading" })) {
+    const region = h("div", { class: "live" }, placeholder);
+    const loading = load(new Source(this)).catch((error) => {
+      if (error instanceof OutOfScope) return h("p", { class: "no-data" }, error.message);
+      if (error instanceof ApiError) this.failures.push(error);
+      else reportError(error);
+      return failure(error);
+    });
+    this.#loads.push(loading.then((content) => fill(region, content)));
+    return region;
+  }
+
+  /** Waits for every part. The result differs between renderings only if an answer does. */
+  async settled() {
+    await Promise.all(this.#loads);
+    const urls = [...this.#answers.keys()].sort();
+    return JSON.stringify(await Promise.allSettled(urls.map((url) => this.#answers.get(url))));
+  }
+
+  /** A link that narrows every page to these values. @param {Record<string, Key | undefined>} keys */
+  filterLink(keys) {
+    const filters = Object.entries(keys).map(([name, key]) => [name, filterValue(key)]);
+    return this.route.with(Object.fromEntries(filters));
+  }
+}

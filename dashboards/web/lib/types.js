@@ -1,0 +1,99 @@
+// The shapes of the API's answers, and of what the pages make of them.
+
+/** @import { Child } from "./dom.js" */
+/** @import { Source } from "./source.js" */
+
+/**
+ * @typedef {string | number | boolean | null} Value
+ * @typedef {Value | unknown[]} Key One dimension's value. Null is unknown.
+ * @typedef {Record<string, string[]>} Scope Filters of a figure's own, on top of the reader's.
+ * @typedef {{[name: string]: any}} Json
+ */
+
+/**
+ * @typedef {object} Totals
+ * @property {number} sessions
+ * @property {number} deployments
+ * @property {number} sessionsWithUsage
+ * @property {number | null} requests
+ * @property {number | null} errors
+ * @property {number} sessionsWithErrors
+ * @property {number | null} promptTokens
+ * @property {number | null} generatedTokens
+ * @property {number | null} reusedTokens
+ * @property {number} saturatedSessions
+ * @property {number} starts
+ * @property {number} startupFailures
+ * @property {number} failedExits
+ *
+ * @typedef {object} State
+ * @property {number} live
+ * @property {number} silent
+ * @property {number} exited
+ * @property {number | null} peakQueuedRequests
+ * @property {number | null} peakActiveRequests
+ *
+ * @typedef {Totals & State & {elapsedDays: number | null, partial: boolean}} Summary
+ * @typedef {Totals & State & {key: Key[]}} BreakdownRow
+ * @typedef {Totals & {day: string, key: Key[], gapRequests: number | null}} SeriesRow
+ * @typedef {{key: Key[], label: string, count: number, day: string}} UsageRow
+ * @typedef {{le: number | null, count: number}} Bin
+ */
+
+/**
+ * @typedef {object} LatencyRow
+ * @property {Key[]} key
+ * @property {number} count
+ * @property {number} p50
+ * @property {number} p95
+ * @property {number} p99
+ * @property {number} sessionsWithBins
+ * @property {Bin[]} bins
+ *
+ * @typedef {{rows: LatencyRow[], sessionsWithBins: number, sessionsWithoutBins: number}} Latency
+ */
+
+/**
+ * @typedef {object} Dimension
+ * @property {string} name
+ * @property {string} group
+ * @property {string} description
+ * @property {string[]} [products]
+ *
+ * @typedef {{fields: Json[], dimensions: Dimension[]}} Fields
+ */
+
+/**
+ * @typedef {object} Session
+ * @property {string} sessionId
+ * @property {string} product
+ * @property {string | null} version
+ * @property {string} runtimeKind
+ * @property {string} status
+ * @property {string} firstSeen
+ * @property {string} lastSeen
+ * @property {number | null} sessionDurationSec
+ * @property {string | null} disaggRole
+ * @property {string | null} deployment
+ * @property {Json | null} system
+ * @property {Json | null} llm
+ * @property {Json | null} visualGen
+ * @property {Json | null} exit
+ *
+ * @typedef {{day: string, requests: number | null, errors: number | null, spansGap: boolean}} SessionDay
+ * @typedef {{days: SessionDay[], bins: Record<string, Bin[]>}} History
+ */
+
+/**
+ * @typedef {{label: string, kind?: "count" | "share" | "duration"}} Column
+ * @typedef {{columns: Column[], rows: Value[][], links?: (string | undefined)[]}} Table
+ *
+ * @typedef {object} Figure
+ * @property {Child} body
+ * @property {string} [note] What was counted, and out of what.
+ * @property {Table} [table] Every value exactly, with nothing folded into "others".
+ *
+ * @typedef {(source: Source) => Promise<Figure>} Loader
+ */
+
+export {};

@@ -1,0 +1,106 @@
+// Decides what the reader sees at a route: a page of figures, or what stands in its way.
+
+import { failure, notice } from "../components/notices.js";
+import { ApiError, apiUrl, fetchText, token } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { Page } from "../lib/page.js";
+import { Source } from "../lib/source.js";
+import { VIEWS } from "../views.js";
+import { session } from "../views/session.js";
+import { signIn } from "./sign-in.js";
+import { toolbar } from "./toolbar.js";
+import { welcome } from "./welcome.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Route } from "../lib/route.js" */
+/** @import { View } from "../views.js" */
+
+/**
+ * @typedef {object} Screen
+ * @property {string} title
+ * @property {Child} content
+ * @property {Page} [page] Its parts may still be loading.
+ * @property {ApiError} [error] Why there is no page.
+ */
+
+/** @param {Route} route @param {AbortSignal} signal @returns {Promise<Screen>} */
+export async function compose(route, signal) {
+  try {
+    const newest = JSON.parse(await fetchText(apiUrl("sessions", { limit: 1 }), signal))
+      .sessions[0];
+    const page = new Page(route, newest?.lastSeen.slice(0, 10) ?? "", signal);
+
+    const [, id] = /^sessions\/([\w-]+)$/.exec(route.path) ?? [];
+    if (id) return { title: `Session ${id.slice(0, 8)}`, content: await session(page, id), page };
+
+    const view = Object.hasOwn(VIEWS, route.path) ? VIEWS[route.path] : undefined;
+    if (!view) return missing(route, "No such page", "The link may be mistyped.");
+    if (!newest && !view.needsNoSessions) return { title: "Welcome", content: welcome() };
+
+    const cards = h("div", { class: "cards" }, await view.cards(page, new Source(page)));
+    const head = toolbar(page, view.title, view.subtitle);
+    const content = [...head, !view.needsNoSessions && nothingLeft(page, view), cards];
+    return { title: view.title, content, page };
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return obstacle(route, error);
+  }
+}
+
+/** @param {Route} route @param {ApiError} error @returns {Screen} */
+function obstacle(route, error) {
+  if (error.status === 401 || (error.status === 403 && token.get())) {
+    const refused = token.get() !== null;
+    token.forget();
+    return { title: "Sign in", content: signIn(refused), error };
+  }
+  if (route.path.startsWith("sessions/") && [400, 404].includes(error.status)) {
+    return missing(route, "No such session", "It may have been deleted, or have aged out.");
+  }
+  const restart = error.status === 400 && h("a", { href: `#/${route.path}` }, "Clear the filters");
+  const content = notice("Something went wrong", failure(error), restart && h("p", {}, restart));
+  return { title: "Error", content, error };
+}
+
+/** @param {Route} route @param {string} title @param {string} why */
+const missing = (route, title, why) => ({
+  title,
+  content: notice(
+    title,
+    h("p", {}, `${why} `, h("a", { href: route.to("") }, "Go to the overview")),
+  ),
+});
+
+/** One message in place of a page of empty cards, which the style sheet then hides. @param {Page} page @param {View} view */
+const nothingLeft = (page, { title, scope }) =>
+  page.live(async (source) => {
+    const { route, period } = page;
+    const filtered = Object.keys(route.filters).length > 0;
+    const clear =
+      filtered && h("a", { class: "button", href: route.withoutFilters() }, "Clear the filters");
+    /** @param {string} heading @param {string} text @param {Child[]} ways */
+    const message = (heading, text, ...ways) =>
+      h(
+        "section",
+        { class: "card nothing-left" },
+        h("h2", {}, heading),
+        h("p", { class: "muted" }, text),
+        h("div", { class: "row" }, ...ways),
+      );
+    try {
+      if ((await source.summary(source.within(scope))).sessions > 0) return null;
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 400) {
+        return message("This link cannot be used", error.message, clear);
+      }
+      // The cards say so themselves.
+      if (error instanceof ApiError) return null;
+    }
+    const allTime = route.with({ period: "all", from: null, to: null });
+    return message(
+      scope ? `No ${title} sessions` : "No sessions",
+      filtered ? "None matches the filters in this period." : "None reported in this period.",
+      clear,
+      period.name !== "all" && h("a", { class: "button", href: allTime }, "Show all time"),
+    );
+  }, null);

@@ -1,0 +1,154 @@
+// Data: how far the other pages can be trusted, and every field that can be collected.
+
+import { card, noData } from "../components/card.js";
+import { searchList } from "../components/search-list.js";
+import { stats, statsTable } from "../components/stats.js";
+import { dataTable, table, twoLines } from "../components/table.js";
+import { breakdown, breakdowns } from "../figures/breakdown.js";
+import { h } from "../lib/dom.js";
+import { count, counted, ratio, sum } from "../lib/format.js";
+import { nameOf } from "../lib/names.js";
+
+/** @import { Stat } from "../components/stats.js" */
+/** @import { Source } from "../lib/source.js" */
+/** @import { Json, Loader, Table } from "../lib/types.js" */
+
+const KEY_DIMENSIONS = ["product", "version", "model", "gpuName", "cudaVersion", "runtimeKind"];
+const SHOWN_VALUES = 12;
+
+/** @type {import("../views.js").View} */
+export const data = {
+  title: "Data",
+  subtitle: "What can be collected, and how much was refused, dropped or unknown.",
+  needsNoSessions: true,
+  cards: (page) => [
+    card(page, "Totals", totals, { wide: true }),
+    card(page, "Refused and dropped", rejections, { wide: true }),
+    card(page, "What is unknown", unknowns),
+    card(page, "What sessions sent", {
+      ...breakdowns({ "Initial report": "initialReport", Schema: "schemaVersion" }),
+      Status: breakdown("status"),
+    }),
+    card(
+      page,
+      "Dictionary",
+      { Fields: dictionary("fields"), Filters: dictionary("dimensions") },
+      { wide: true },
+    ),
+  ],
+};
+
+/** A refused report has no session, so only these filters apply. @param {Source} source @returns {Promise<{refused: number, dropped: number, rows: Json[]}>} */
+function quality(source) {
+  const { from, to } = source.page.period;
+  const { product, version } = source.page.route.filters;
+  return source.get("quality", { from, to, product, version });
+}
+
+/** @type {Loader} */
+async function totals(source) {
+  const [{ refused, dropped }, all] = await Promise.all([quality(source), source.summary()]);
+  /** @type {(label: string, value: number) => Stat} */
+  const ofSessions = (label, value) => ({
+    label,
+    value,
+    detail: `of ${counted(all.sessions, "session")}`,
+  });
+  /** @type {Stat[]} */
+  const figures = [
+    { label: "Reports refused", value: refused, detail: "nothing of them is kept" },
+    { label: "Values dropped", value: dropped, detail: "or replaced by “other”" },
+    ofSessions("Without usage", all.sessions - all.sessionsWithUsage),
+    ofSessions("Silent", all.silent),
+    ofSessions("With a full counter", all.saturatedSessions),
+  ];
+  return {
+    body: stats(figures),
+    note: "Of the filters, only product and version apply to what was refused or dropped.",
+    table: statsTable(figures),
+  };
+}
+
+/** @type {Loader} */
+async function rejections(source) {
+  const { rows } = await quality(source);
+  if (rows.length === 0) {
+    return { body: h("p", { class: "no-data" }, "Nothing was refused or dropped in this period.") };
+  }
+  const names = ["outcome", "reason", "field", "product", "version", "lastDay"];
+  /** @type {Table} */
+  const all = {
+    columns: [...names.map((name) => ({ label: nameOf(name) })), { label: "Times", kind: "count" }],
+    rows: rows.map((row) => [...names.map((name) => row[name]), row.count]),
+  };
+  const body = dataTable("Refused and dropped values", all, "tall");
+  return { body, note: "A field is named only if it is one of the schema's.", table: all };
+}
+
+/** @type {Loader} */
+async function unknowns(source) {
+  const lines = await Promise.all(
+    KEY_DIMENSIONS.map(async (dimension) => {
+      const { rows } = await source.breakdown(dimension);
+      const having = (/** @type {unknown[]} */ values) =>
+        sum(rows.filter(({ key }) => values.includes(key[0])).map((row) => row.sessions));
+      const all = sum(rows.map((row) => row.sessions));
+      return { dimension, all, unknown: having([null, "unknown"]), other: having(["other"]) };
+    }),
+  );
+  const sessions = Math.max(...lines.map(({ all }) => all));
+  if (sessions === 0) return noData("No sessions.");
+  /** @type {Table} */
+  const gaps = {
+    columns: [
+      { label: "Dimension" },
+      { label: "Unknown", kind: "count" },
+      { label: "Unlisted", kind: "count" },
+      { label: "Together", kind: "share" },
+    ],
+    rows: lines.map((l) => [
+      nameOf(l.dimension),
+      l.unknown,
+      l.other,
+      ratio(l.unknown + l.other, l.all),
+    ]),
+  };
+  return {
+    body: dataTable("Unknown values", gaps),
+    note: `Shares of ${counted(sessions, "session")}. An unlisted value was sent, and is kept as “other”.`,
+    table: gaps,
+  };
+}
+
+/** @param {"fields" | "dimensions"} part @returns {Loader} */
+const dictionary = (part) => async (source) => {
+  /** @type {Json[]} */
+  const entries = (await source.fields())[part];
+  const line = (/** @type {Json} */ { name, type, group, description, values }) => {
+    const more = values.length - SHOWN_VALUES;
+    const listed = values
+      .slice(0, SHOWN_VALUES)
+      .map((/** @type {unknown} */ v) => (v === "" ? '""' : v));
+    const allowed = `${listed.join(", ")}${more > 0 ? `, and ${count(more)} more` : ""}`;
+    return [twoLines(h("code", {}, name), type ?? group), twoLines(description, allowed)];
+  };
+  const draw = (/** @type {Json[]} */ matches) =>
+    table(
+      "Entries",
+      [{ label: "Name" }, { label: "Meaning and values" }],
+      matches.map(line),
+      "tall prose",
+    );
+  const textOf = (/** @type {Json} */ e) => `${e.name} ${e.description} ${e.values.join(" ")}`;
+  return {
+    body: searchList("Search names, meanings and values", entries, textOf, draw),
+    note:
+      part === "fields"
+        ? `${counted(entries.length, "field")}, and the settings that the Filters tab lists. Nothing else is kept.`
+        : `${counted(entries.length, "dimension")} that every page and API call can be filtered on.`,
+    table: {
+      columns: ["Name", "Kind", "Meaning", "Values"].map((label) => ({ label })),
+      rows: entries.map((e) => [e.name, e.type ?? e.group, e.description, e.values.join(" ")]),
+    },
+  };
+};

@@ -1,0 +1,110 @@
+// LLM: the models that serve text and speech, how they are laid out, and how they answer.
+
+import { card } from "../components/card.js";
+import { floorMark, stats, statsTable } from "../components/stats.js";
+import { breakdown, breakdowns } from "../figures/breakdown.js";
+import { usage } from "../figures/counts.js";
+import { dailyShares } from "../figures/daily.js";
+import { features } from "../figures/features.js";
+import { latencies } from "../figures/latency.js";
+import { matrix, pairsCard } from "../figures/matrix.js";
+import { count, counted, ratio, sum } from "../lib/format.js";
+import { LLM_PHASES, LLM_SESSIONS as scope } from "../lib/names.js";
+
+/** @import { Stat } from "../components/stats.js" */
+/** @import { Loader } from "../lib/types.js" */
+
+const SWITCHES = [
+  "cuda_graphs",
+  "prefix_caching",
+  "chunked_context",
+  "speculative_decoding",
+  "lora",
+].map((name) => `features.${name}`);
+const { firstToken, interToken, total, queue, kvTransfer } = LLM_PHASES;
+
+/** @type {import("../views.js").View} */
+export const llm = {
+  title: "LLM",
+  subtitle: "The models that serve text and speech, and how they are run.",
+  scope,
+  cards: (page) => [
+    card(page, "Totals", totals, { wide: true }),
+    card(page, "Architectures", {
+      Top: breakdown("architectureClassName", { scope }),
+      "By day": dailyShares("architectureClassName", "sessions", scope),
+    }),
+    card(
+      page,
+      "Precision",
+      breakdowns(
+        { Quantization: "llm.quantizationAlgo", Dtype: "dtype", "KV cache": "kvCacheDtype" },
+        { scope },
+      ),
+    ),
+    card(page, "Parallel layout by GPU", matrix("gpuName", "llm.parallelLayout", scope), {
+      wide: true,
+    }),
+    card(page, "Features", features(SWITCHES, scope)),
+    card(page, "Serving", {
+      Disaggregation: breakdown("disaggRole", { scope, absent: "Not disaggregated" }),
+      Backend: breakdown("backend", { scope }),
+      Endpoints: usage("llm.endpointRequests"),
+      Finish: usage("llm.finishReason"),
+    }),
+    card(page, "Input length", {
+      Prompt: usage("llm.promptLength"),
+      Audio: usage("llm.audioSeconds"),
+    }),
+    card(page, "Output length", usage("llm.outputLength")),
+    card(page, "Time to answer", latencies({ firstToken, queue, total })),
+    card(page, "Time to decode", latencies({ interToken, kvTransfer })),
+    pairsCard(
+      page,
+      [
+        "llm.quantizationAlgo",
+        "kvCacheDtype",
+        "dtype",
+        "backend",
+        "architectureClassName",
+        "gpuName",
+        "disaggRole",
+        ...SWITCHES,
+      ],
+      scope,
+    ),
+  ],
+};
+
+/** @type {Loader} */
+async function totals(source) {
+  const query = source.within(scope);
+  const [all, visual] = await Promise.all([
+    source.summary(query),
+    source.usage("visualGen.requestsByModality", query),
+  ]);
+  // A process with both runtimes brings its images along.
+  const requests = all.requests && all.requests - sum(visual.rows.map((row) => row.count));
+  /** @type {Stat[]} */
+  const figures = [
+    {
+      label: "Sessions",
+      value: all.sessions,
+      detail: `in ${counted(all.deployments, "deployment")}`,
+    },
+    { label: "Requests", value: requests, bound: floorMark(all) },
+    { label: "Prompt tokens", value: all.promptTokens },
+    { label: "Generated tokens", value: all.generatedTokens },
+    {
+      label: "Reuse rate",
+      value: ratio(all.reusedTokens, all.promptTokens),
+      kind: "share",
+      detail: "of prompt tokens",
+    },
+  ];
+  return {
+    body: stats(figures),
+    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} report usage. A disaggregated request counts once, at its generation server.`,
+    table: statsTable(figures),
+  };
+}

@@ -1,0 +1,76 @@
+// Overview: how large the fleet is, whether it grows, and what it runs on.
+
+import { card } from "../components/card.js";
+import { breakdown, breakdowns } from "../figures/breakdown.js";
+import { countsFigure } from "../figures/counts.js";
+import { dailyLine, dailyShares } from "../figures/daily.js";
+import { headline } from "../figures/headline.js";
+import { sum } from "../lib/format.js";
+
+/** @import { Loader } from "../lib/types.js" */
+
+/** @type {import("../views.js").View} */
+export const overview = {
+  title: "Overview",
+  subtitle: "What is running, and whether that is growing.",
+  cards: (page) => [
+    card(page, "The fleet", headline, { wide: true }),
+    card(page, "Sessions by day", {
+      Sessions: dailyLine({
+        name: "Sessions",
+        meaning: "Sessions that reported on each day.",
+        of: (row) => row.sessions,
+      }),
+      Deployments: dailyLine({
+        name: "Deployments",
+        meaning: "Deployments that reported on each day.",
+        of: (row) => row.deployments,
+      }),
+    }),
+    card(
+      page,
+      "Requests by day",
+      dailyLine({
+        name: "Requests",
+        meaning: "By day of receipt.",
+        of: (r) => r.requests,
+        gaps: true,
+      }),
+    ),
+    card(page, "Adoption of versions", {
+      Sessions: dailyShares("version", "sessions"),
+      Requests: dailyShares("version", "requests"),
+    }),
+    card(page, "Versions", breakdown("version")),
+    card(page, "Models", { Top: breakdown("model"), "By day": dailyShares("model", "sessions") }),
+    card(
+      page,
+      "Hardware",
+      breakdowns({
+        GPU: "gpuName",
+        "GPU count": "gpuCount",
+        CUDA: "cudaVersion",
+        CPU: "cpuArchitecture",
+      }),
+    ),
+    card(page, "Products", {
+      ...breakdowns({ Product: "product", "Entry point": "ingressPoint" }),
+      Source: breakdown("source", { absent: "Unnamed" }),
+    }),
+    card(page, "Text, image and video", {
+      Requests: requestsByKind,
+      Runtime: breakdown("runtimeKind"),
+    }),
+  ],
+};
+
+/** Every request that has no VisualGen modality was the LLM runtime's. @type {Loader} */
+async function requestsByKind(source) {
+  const [{ requests }, { rows }] = await Promise.all([
+    source.summary(),
+    source.usage("visualGen.requestsByModality"),
+  ]);
+  const text = (requests ?? 0) - sum(rows.map(({ count }) => count));
+  const llm = text > 0 ? [{ label: "text and speech", count: text }] : [];
+  return countsFigure("requestsByModality", [...llm, ...rows]);
+}
