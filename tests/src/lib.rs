@@ -6,6 +6,7 @@ pub mod binaries;
 mod capture;
 mod collector;
 pub mod engine;
+pub mod fleet;
 mod http;
 mod process;
 mod server;
