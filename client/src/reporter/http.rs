@@ -40,7 +40,10 @@ impl Http {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
         // The provider is ours alone: the process-wide one is the host's to choose.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds anywhere"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?

@@ -1,0 +1,20 @@
+//! The client as a host and an operator meet it: real processes, reporting to loopback servers.
+
+#![cfg(all(unix, feature = "send"))]
+
+mod commands;
+mod consent;
+mod delivery;
+mod hosting;
+mod lifecycle;
+mod llm;
+mod local_file;
+mod outage;
+mod privacy;
+mod settings;
+mod support;
+#[cfg(target_os = "linux")]
+mod system;
+mod tls;
+mod vectors;
+mod visual_gen;
