@@ -23,7 +23,10 @@ fn its_session_and_settings_show_only_with_its_manifest() -> Result<()> {
     let collector = Collector::start_with(&["--listen", "127.0.0.1:0", "--manifest", &manifest])?;
     let session = session_of_example(&collector)?;
     assert_eq!(session["product"], "tiny-engine");
-    assert_eq!(session["llm"]["config"]["settings"], json!({}));
+    assert_eq!(
+        session["llm"]["config"]["settings"],
+        json!({"max_batch_size": 8, "prefix_cache": true})
+    );
     assert_eq!(session["llm"]["metrics"]["requests"], 1);
     assert_eq!(session["exit"]["terminationKind"], "clean");
 
