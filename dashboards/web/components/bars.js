@@ -20,6 +20,7 @@ import * as format from "../lib/format.js";
 export function barList(heading, measures, bars, { badNews = false } = {}) {
   const longest = Math.max(...bars.map(({ cells }) => cells[0]?.count ?? 0));
   const numeric = (/** @type {number} */ index) => (index ? "numeric second" : "numeric");
+  const hasShares = measures.map((_, at) => bars.some(({ cells }) => cells[at]?.share != null));
   const row = (/** @type {Bar} */ { name, cells, href, apart }) => {
     const length = format.ratio(cells[0]?.count, longest) ?? 0;
     const bar = h(
@@ -36,7 +37,8 @@ export function barList(heading, measures, bars, { badNews = false } = {}) {
           "td",
           { class: numeric(index) },
           h("data", { value: count ?? "", title: format.count(count) }, format.compact(count)),
-          h("span", { class: "share" }, share === null ? "" : format.percent(share)),
+          hasShares[index] &&
+            h("span", { class: "share" }, share === null ? "" : format.percent(share)),
         ),
       ),
     );

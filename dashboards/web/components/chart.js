@@ -20,7 +20,7 @@ import uPlot from "../vendor/uplot/uPlot.js";
  * @property {boolean} [fractions] The values need not be whole.
  * @property {boolean} [keyed] Has a legend.
  * @property {boolean} [lastIsPartial]
- * @property {number} [height]
+ * @property {number} [height] The least: a chart fills its card.
  */
 
 const darkTheme = matchMedia("(prefers-color-scheme: dark)");
@@ -61,7 +61,7 @@ export function chart(spec) {
   const element = new ChartElement(spec);
   element.role = "img";
   element.ariaLabel = spec.description;
-  element.style.height = `${spec.height ?? 200}px`;
+  element.style.minHeight = `${spec.height ?? 200}px`;
   return [element, spec.keyed && legend(spec.series)];
 }
 

@@ -116,7 +116,7 @@ function denominators(known, unknown, noun, sessionsOnly) {
     sessionsOnly || !known.requests ? "" : ` and ${counted(known.requests, "request")}`;
   const shares = `Shares of ${counted(known.sessions, noun)}${requests}`;
   if (!unknown) return `${shares}.`;
-  return `${shares}; ${count(unknown.sessions)} unknown, ${count(known.sessions + unknown.sessions)} in all.`;
+  return `${shares}.\nUnknown for ${count(unknown.sessions)} of ${counted(known.sessions + unknown.sessions, noun)}.`;
 }
 
 /**

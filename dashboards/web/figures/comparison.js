@@ -59,29 +59,27 @@ const TONES = { worse: "bad", better: "good", same: "", thin: "faint" };
 const badge = (pair) => h("span", { class: `badge ${TONES[pair.verdict]}` }, verdictName(pair));
 
 /** @param {Source} source @param {Pair} pair */
-const subject = ({ page }, { model, gpuName }) =>
-  twoLines(
-    h(
-      "a",
-      { href: page.filterLink({ model }) },
-      model === null ? "Unknown model" : valueName(model),
-    ),
-    h(
-      "a",
-      { href: page.filterLink({ gpuName }) },
-      gpuName === null ? "No known GPU" : valueName(gpuName),
-    ),
+const gpuLink = ({ page }, { gpuName }) =>
+  h(
+    "a",
+    { href: page.filterLink({ gpuName }) },
+    gpuName === null ? "No known GPU" : valueName(gpuName),
   );
 
-/** @param {Pair} pair */
-const cells = ({ before, after, change, measure }) => [
-  ...[before, after].map((row) => (row ? measure.cell(row) : format.UNKNOWN)),
-  change ?? format.UNKNOWN,
-];
-
-/** @param {Choice} choice */
-const headings = ({ versions }) =>
-  [...versions, "Change"].map((label) => ({ label, numeric: true }));
+/** @param {Source} source @param {Pair} pair */
+function line(source, pair) {
+  const { model, before, after, change, measure } = pair;
+  const href = source.page.filterLink({ model });
+  return [
+    twoLines(
+      h("a", { href }, model === null ? "Unknown model" : valueName(model)),
+      gpuLink(source, pair),
+    ),
+    badge(pair),
+    ...[before, after].map((row) => (row ? measure.cell(row) : format.UNKNOWN)),
+    change ?? format.UNKNOWN,
+  ];
+}
 
 const SHOWN = 8;
 
@@ -95,10 +93,15 @@ export const sideBySide = (choice, measure) => async (source) => {
   return {
     body: table(
       measure.name,
-      [{ label: "Model and GPU" }, ...headings(choice), { label: "Verdict", numeric: true }],
-      shown.map((pair) => [subject(source, pair), ...cells(pair), badge(pair)]),
+      [
+        { label: "Model and GPU" },
+        { label: "Verdict" },
+        ...[...choice.versions, "Change"].map((label) => ({ label, numeric: true })),
+      ],
+      shown.map((pair) => line(source, pair)),
+      "pairs",
     ),
-    note: `${measure.rule}${rest ? ` The table has ${format.counted(rest, "more pair")}, none worse.` : ""}`,
+    note: `${measure.rule}${rest ? `\nThe table has ${format.counted(rest, "more pair")}, none worse.` : ""}`,
     table: {
       columns: [
         { label: "Model" },
@@ -135,17 +138,19 @@ export const findings = (choice) => async (source) => {
       : ["Too little to say", "No model and GPU has enough sessions on both versions."];
     return { body: h("p", { class: "no-data" }, h("strong", {}, title), text), note };
   }
+  // One fault usually shows in many models, so findings are gathered by GPU and measure.
+  const alike = Map.groupBy(found, (p) => JSON.stringify([p.verdict, p.gpuName, p.measure.name]));
+  const rows = [...alike.values()].flatMap(([first, ...others]) => {
+    if (!first) return [];
+    const models = [first, ...others].map(({ model }) => valueName(model));
+    const size = others.length ? format.counted(models.length, "model") : first.change;
+    return [
+      [gpuLink(source, first), badge(first), first.measure.name, twoLines(size, models.join(", "))],
+    ];
+  });
+  const columns = ["GPU", "Verdict", "Measure", "Where"].map((label) => ({ label }));
   return {
-    body: table(
-      "What changed",
-      [
-        { label: "Model and GPU" },
-        { label: "Measure" },
-        ...headings(choice),
-        { label: "Verdict", numeric: true },
-      ],
-      found.map((pair) => [subject(source, pair), pair.measure.name, ...cells(pair), badge(pair)]),
-    ),
+    body: table("What changed", columns, rows, "findings"),
     note,
     table: {
       columns: ["Model", "GPU", "Measure", "Change", "Verdict"].map((label) => ({ label })),

@@ -37,6 +37,7 @@ export function countsFigure(group, counts) {
       bucketOrder(a.label) - bucketOrder(b.label) ||
       b.count - a.count,
   );
+  const inBuckets = rows.some(({ label }) => label.startsWith("le_"));
   const measure = `${noun.charAt(0).toUpperCase()}${noun.slice(1)}s`;
   const bars = rows.map(({ label, count }) => ({
     name: valueName(label),
@@ -45,7 +46,7 @@ export function countsFigure(group, counts) {
   }));
   return {
     body: barList(heading, [measure], bars, { badNews: group === "errors" }),
-    note: `Shares of ${counted(total, noun)}.`,
+    note: `Shares of ${counted(total, noun)}${inBuckets ? ", each in the first bucket that holds it" : ""}.`,
     table: {
       columns: [
         { label: heading },

@@ -13,6 +13,8 @@ import { byRelease } from "../lib/versions.js";
 
 const COLOURS = 6;
 const FEWEST_DAYS = 7;
+// In a large fleet some session misses a day every day. Less than this share is not a spike.
+const NOTABLE_GAP = 0.05;
 // A mistyped year must not draw a million empty days.
 const MOST_DAYS = 3660;
 
@@ -59,14 +61,17 @@ export const dailyLine = (measure, scope) => async (source) => {
   });
   const late = days.map((day) => (gaps && byDay.get(day)?.gapRequests) || 0);
   const { points, lastIsPartial, caveat } = timeAxis(days, source.page.today);
-  const rings = late.some(Boolean) ? " A ringed day includes requests from a gap in reports." : "";
+  const marked = late.map((n, at) => n > NOTABLE_GAP * (values[at] ?? 0));
+  const rings = marked.some(Boolean)
+    ? "\nA ringed day includes requests from a gap in reports."
+    : "";
   return {
     body: chart({
       description: `${name} by day`,
       shape: "line",
       points: points.map((point, at) =>
         late[at]
-          ? { ...point, marked: true, remark: `${count(late[at])} span a gap in reports` }
+          ? { ...point, marked: marked[at], remark: `${count(late[at])} span a gap in reports` }
           : point,
       ),
       series: [{ name, values, colour: "--series-1" }],
@@ -164,7 +169,7 @@ export function stackedDays(page, parts, { heading, noun, dimension, shares }) {
 }
 
 /**
- * How each day's sessions, deployments or requests divide between a dimension's values.
+ * How each day's sessions or requests divide between a dimension's values.
  * @param {string} dimension @param {"sessions" | "requests"} noun @param {Scope} [scope]
  * @returns {Loader}
  */

@@ -8,6 +8,8 @@ import { Source } from "../lib/source.js";
 
 /** @import { Json, Key } from "../lib/types.js" */
 
+const MOST_UNSCROLLED = 24;
+
 /** Nested values under dotted names. @param {Json} values @param {string} [path] @returns {[string, Key][]} */
 const flatten = (values, path = "") =>
   Object.entries(values).flatMap(([name, value]) =>
@@ -36,7 +38,7 @@ export async function factList(source, title, values, prefix) {
   };
   const list = h("dl", { class: "facts" }, entries.map(fact));
   return {
-    body: scrollBox(`${title}, values`, list),
+    body: entries.length > MOST_UNSCROLLED ? scrollBox(`${title}, values`, list) : list,
     table: {
       columns: [{ label: "Name" }, { label: "Value" }],
       rows: entries.map(([name, value]) => [

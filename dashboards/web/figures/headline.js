@@ -51,7 +51,7 @@ async function changes(source, current) {
 function trend(by, moreIsBad = false) {
   if (by == null) return null;
   const tone = Math.abs(by) < 0.005 ? "" : by > 0 !== moreIsBad ? "good" : "bad";
-  return [h("b", { class: tone }, signed(by)), " on before"];
+  return [h("b", { class: tone }, signed(by)), " vs. before"];
 }
 
 /** @type {Loader} */

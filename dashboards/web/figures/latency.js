@@ -8,9 +8,11 @@ import { count, counted, duration, sum } from "../lib/format.js";
 /** @import { Stat } from "../components/stats.js" */
 /** @import { Bin, Figure, Loader } from "../lib/types.js" */
 
-// Bins are too fine and too uneven to draw, so they are gathered under round edges.
+// Bins are too fine and too uneven to draw, so they are gathered into six columns a decade.
 const SECONDS = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100, 1e3, 1e4, 1e5, 1e6];
-const EDGES = SECONDS.flatMap((decade) => [1, 1.5, 2, 3, 5, 7].map((step) => step * decade));
+const EDGES = SECONDS.flatMap((decade) =>
+  [1, 1.5, 2.2, 3.2, 4.6, 6.8].map((step) => step * decade),
+);
 const ROUNDING = 1 - 1e-9;
 
 /** @param {Bin[]} bins */
@@ -18,9 +20,10 @@ function columns(bins) {
   const columnOf = (/** @type {number} */ le) => EDGES.findIndex((edge) => edge >= le * ROUNDING);
   const bounded = bins.flatMap(({ le, count }) => (le === null ? [] : { at: columnOf(le), count }));
   const places = bounded.map(({ at }) => at);
-  const first = Math.max(0, Math.min(...places) - 1);
+  // Starts on a round edge, from which the ticks count.
+  const first = Math.floor(Math.min(...places, EDGES.length) / 3) * 3;
   const drawn = EDGES.slice(first, Math.max(...places) + 2).map((edge, index) => ({
-    tick: duration(edge),
+    tick: `≤ ${duration(edge)}`,
     title: `${duration(EDGES[first + index - 1] ?? 0)} to ${duration(edge)}`,
     count: sum(bounded.filter(({ at }) => at === first + index).map(({ count }) => count)),
   }));

@@ -66,7 +66,7 @@ export const matrix = (down, across, scope) => async (source) => {
   const total = counted(sum(rows.map((row) => row.sessions)), "session");
   return {
     body,
-    note: `${total} by ${nameOf(down)} and ${nameOf(across)}${truncated ? `, in the ${count(rows.length)} most common pairs` : ""}.`,
+    note: `${total} ${truncated ? `in the ${count(rows.length)} most common pairs` : "in all"}. Columns: ${nameOf(across)}.`,
     table: {
       columns: [
         { label: nameOf(down) },

@@ -46,7 +46,7 @@ const rates = (dimension, { headings, of, meaning }) =>
     const total = add(all);
     return {
       body: barList(nameOf(dimension), headings, bars, { badNews: true }),
-      note: `${meaning} In all, ${count(total.part)} in ${count(total.whole)}.`,
+      note: `${meaning}\nIn all, ${count(total.part)} in ${count(total.whole)}.`,
       table: {
         columns: [
           { label: nameOf(dimension) },

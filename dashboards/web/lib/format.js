@@ -47,7 +47,7 @@ export function signed(change) {
 const UNITS = [
   [86_400, "d", 172_800],
   [3600, "h", 7200],
-  [60, "min", 180],
+  [60, "min", 600],
   [1, "s", 1],
   [1e-3, "ms", 1e-3],
 ];

@@ -8,7 +8,10 @@ import { count } from "./format.js";
 const NAMES = {
   architectureClassName: "Architecture",
   architectureClassHash: "Architecture hash",
+  cudaGraphEnable: "CUDA graphs",
   disaggRole: "Role",
+  enableAutotune: "Autotune",
+  enableFullgraph: "Full graph",
   gpuName: "GPU",
   gpuMemoryMB: "GPU memory (MiB)",
   ingressPoint: "Entry point",
@@ -16,11 +19,15 @@ const NAMES = {
   nWorkers: "Workers",
   numFrames: "Frames",
   numInferenceSteps: "Steps",
+  peakNumActiveRequests: "Most active at once",
+  peakNumQueuedRequests: "Longest queue",
   peakQueued: "Queue peak",
   pipelineClassName: "Pipeline",
   quantizationAlgo: "Quantization",
   runtimeKind: "Runtime",
   seq: "Heartbeat number",
+  torchCompileEnable: "torch.compile",
+  trtllmVersion: "Engine version",
 };
 const INITIALISMS = /\b(gpu|cpu|cuda|kv|vae|llm|cfg|vsa|qk|id|api)\b/g;
 
@@ -34,7 +41,8 @@ export function nameOf(name) {
     .replace(/_|(?<=[a-z])(?=[A-Z])/g, " ")
     .toLowerCase()
     .replace(INITIALISMS, (word) => word.toUpperCase())
-    .replace("lora", "LoRA");
+    .replace("lora", "LoRA")
+    .replace("moe", "MoE");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

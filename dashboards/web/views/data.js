@@ -115,7 +115,7 @@ async function unknowns(source) {
   };
   return {
     body: dataTable("Unknown values", gaps),
-    note: `Shares of ${counted(sessions, "session")}. An unlisted value was sent, and is kept as “other”.`,
+    note: `Shares of ${counted(sessions, "session")}.\nAn unlisted value was sent, and is kept as “other”.`,
     table: gaps,
   };
 }
@@ -144,7 +144,7 @@ const dictionary = (part) => async (source) => {
     body: searchList("Search names, meanings and values", entries, textOf, draw),
     note:
       part === "fields"
-        ? `${counted(entries.length, "field")}, and the settings that the Filters tab lists. Nothing else is kept.`
+        ? `${counted(entries.length, "field")}, and the settings that the Filters tab lists. Whatever else is sent is dropped.`
         : `${counted(entries.length, "dimension")} that every page and API call can be filtered on.`,
     table: {
       columns: ["Name", "Kind", "Meaning", "Values"].map((label) => ({ label })),

@@ -109,12 +109,12 @@ async function totals(source) {
       kind: "rate",
       detail: all.requests !== null && `${count(all.errors)} in ${count(all.requests)}`,
     },
-    share("Sessions with errors", all.sessionsWithErrors, all.sessionsWithUsage, "usage reporter"),
+    share("Sessions with errors", all.sessionsWithErrors, all.sessionsWithUsage, "session"),
     ...peaks(all).slice(0, 1),
   ];
   return {
     body: stats(figures),
-    note: `The ending of ${counted(all.silent + unexplained, "session")} is unknown: ${count(all.silent)} went silent, and ${count(unexplained)} exited without saying how.`,
+    note: `The ending of ${counted(all.silent + unexplained, "session")} is unknown: ${count(all.silent)} went silent, and ${count(unexplained)} exited without saying how. Errors are known only for the sessions that report usage.`,
     table: statsTable(figures),
   };
 }
@@ -122,7 +122,7 @@ async function totals(source) {
 const STEPS = [
   ["cli_parsing", "Arguments parsed"],
   ["config_validation", "Config valid"],
-  ["model_initialization", "Model loaded, serving"],
+  ["model_initialization", "Serving"],
 ];
 
 /** @type {Loader} */
@@ -137,7 +137,7 @@ async function funnel(source) {
     left -= lost;
     return { name, left, lost, href: lost ? source.page.filterLink({ stage }) : undefined };
   });
-  const all = [{ name: "Start attempted", left: starts, lost: 0, href: undefined }, ...steps];
+  const all = [{ name: "Attempted", left: starts, lost: 0, href: undefined }, ...steps];
   const bars = all.map(({ name, left, lost, href }) => ({
     name,
     href,

@@ -56,13 +56,13 @@ export async function session(page, id) {
         const note = bins.length ? "Since the session began." : "This sender reports no bins.";
         return latencyFigure(latencySec[phase], bins, note);
       });
-      return latencySec?.[phase] ? card(page, `Latency: ${title.toLowerCase()}`, load) : [];
+      return latencySec?.[phase] ? card(page, `Latency: ${title}`, load) : [];
     });
     const tallies = groups.map((group) => {
       const counts = Object.entries(measured[group]).map(([label, count]) => ({ label, count }));
       return card(
         page,
-        `${name} ${nameOf(group).toLowerCase()}`,
+        `${name}: ${nameOf(group)}`,
         from(() => countsFigure(group, counts)),
       );
     });
@@ -105,7 +105,7 @@ export async function session(page, id) {
       snapshot.deployment !== null &&
         card(page, "Others in its deployment", members(snapshot), { wide: true }),
       runtimes,
-      panel("JSON", json, { wide: true }),
+      panel("JSON", json),
     ),
   ];
 }

@@ -17,6 +17,8 @@ import { byRelease } from "../lib/versions.js";
 
 /** @type {Record<string, string>} */
 const GROUPS = { llm: "LLM", visualGen: "VisualGen", setting: "" };
+// What a session reports beside its options, and nobody chose.
+const NOT_CHOSEN = /^(failed|priorStartup|startupState|architectureClassHash|\w+DurationSec$)/;
 const MEASURES = /** @type {const} */ (["sessions", "deployments", "requests"]);
 // More values than this would not fit in a URL.
 const MOST_FILTER_VALUES = 100;
@@ -26,9 +28,14 @@ export const settings = {
   title: "Settings",
   subtitle: "Who would notice if an option went away.",
   async cards(page, source) {
-    const all = (await source.fields()).dimensions.filter(({ group }) => group in GROUPS);
+    const { dimensions } = await source.fields();
+    const all = Object.keys(GROUPS).flatMap((group) =>
+      dimensions
+        .filter((dimension) => dimension.group === group && !NOT_CHOSEN.test(dimension.name))
+        .sort((a, b) => nameOf(a.name).localeCompare(nameOf(b.name), "en")),
+    );
     const asked = page.route.option("setting") ?? "features.cuda_graphs";
-    const chosen = all.find(({ name }) => name === asked);
+    const chosen = dimensions.find(({ name }) => name === asked);
     const figures = chosen
       ? [
           card(page, nameOf(chosen.name), shares(chosen)),
@@ -122,7 +129,7 @@ const shares = ({ name, description }) =>
           ],
         ),
       ],
-      note: `Shares of those that report it: ${outOf.join(", ")}. ${count(unknown?.sessions ?? 0)} of ${counted(whole.sessions + (unknown?.sessions ?? 0), "session")} are unknown. A deployment counts under each value that its members have.`,
+      note: `Shares of those that report it: ${outOf.join(", ")}.\nUnknown for ${count(unknown?.sessions ?? 0)} of ${counted(whole.sessions + (unknown?.sessions ?? 0), "session")}. A deployment counts under each value that its members have.`,
       table: {
         columns: [
           { label: "Value" },

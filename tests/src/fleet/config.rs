@@ -9,7 +9,7 @@ use super::plan::{Fate, Session};
 pub(super) fn system(session: &Session) -> System {
     let machine = System {
         version: Version::new(session.release.version),
-        platform: Platform::new("Linux-6.8-glibc2.39"),
+        platform: Platform::new("Linux-6.8.0-x86_64-with-glibc2.39"),
         cpu_architecture: CpuArchitecture::X86_64,
         cpu_count: 16 * session.gpu_count.max(1),
         ..System::default()
