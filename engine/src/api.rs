@@ -1,12 +1,16 @@
 //! What every route shares: OpenAI's error object, request parameters and the list of models.
 
+mod decoders;
 mod error;
+mod form;
 mod models;
 mod params;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub(crate) use decoders::Decoders;
 pub(crate) use error::ApiError;
+pub(crate) use form::{Form, UploadLimit};
 pub(crate) use models::{ModelCard, Models, listed_model, model_routes};
 pub(crate) use params::{Params, in_plain_words, read_body};
 

@@ -21,8 +21,11 @@ pub(crate) struct Params(pub Map<String, Value>);
 impl Params {
     /// Reads a JSON object, whatever the `Content-Type` says.
     pub(crate) async fn read(body: Body) -> Result<Self, ApiError> {
-        let bytes = read_body(body, MAX_JSON_BYTES).await?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        Self::parse(&read_body(body, MAX_JSON_BYTES).await?)
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, ApiError> {
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         serde_json::from_slice(json)
             .map(Self)
             .map_err(|error| bad(format!("the body is not a JSON object: {error}")))
@@ -45,6 +48,21 @@ impl Params {
     pub(crate) fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, ApiError> {
         self.optional(name)?
             .ok_or_else(|| ApiError::invalid(name, "is required"))
+    }
+
+    /// Refuses a choice that would change the reply's shape, rather than ignore it.
+    pub(crate) fn only<T: DeserializeOwned + PartialEq + Display>(
+        &mut self,
+        name: &str,
+        supported: T,
+    ) -> Result<(), ApiError> {
+        match self.optional::<T>(name)? {
+            Some(value) if value != supported => Err(ApiError::invalid(
+                name,
+                format!("can only be {supported} here"),
+            )),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn within<T: DeserializeOwned + PartialOrd + Display>(
