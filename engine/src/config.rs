@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use file::ConfigFile;
 
+use crate::{speech, visual};
+
 /// Settings of hushbeat-engine. Every key is optional.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +27,8 @@ pub(crate) struct Config {
     /// The most requests that wait for one model. One more gets a 503.
     pub max_queue_size: NonZeroUsize,
     pub kv_cache_config: KvCacheConfig,
+    pub speech: speech::Config,
+    pub visual_gen: visual::Config,
     pub telemetry_config: TelemetryConfig,
 }
 
@@ -59,6 +63,8 @@ impl Default for Config {
             max_seq_len: None,
             max_queue_size: nonzero(256),
             kv_cache_config: KvCacheConfig::default(),
+            speech: speech::Config::default(),
+            visual_gen: visual::Config::default(),
             telemetry_config: TelemetryConfig::default(),
         }
     }

@@ -22,7 +22,9 @@ mod serve;
 mod server;
 mod signals;
 mod source;
+mod speech;
 mod telemetry;
+mod visual;
 
 /// For the lookup benchmark.
 #[doc(hidden)]

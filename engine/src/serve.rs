@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
@@ -16,7 +16,9 @@ use crate::llm::{self, LanguageModel};
 use crate::perf::PerfLog;
 use crate::server::Server;
 use crate::source::{ModelKind, ModelSource};
+use crate::speech::{self, SpeechModel};
 use crate::telemetry::{LifecyclePhase, Telemetry};
+use crate::visual;
 
 pub(crate) async fn start(
     args: ServeArgs,
@@ -73,13 +75,15 @@ impl Plan {
             let loaded = runtimes.load(source, *kind, config, telemetry);
             loaded.with_context(|| format!("cannot load {}", source.name()))?;
         }
-        Ok(runtimes.into_routes(args, telemetry))
+        Ok(runtimes.into_routes(args, config, telemetry))
     }
 }
 
 struct Runtimes {
     cards: Vec<ModelCard>,
     language: Models<LanguageModel>,
+    speech: Models<SpeechModel>,
+    visual: Models<visual::Runtime>,
 }
 
 impl Runtimes {
@@ -87,6 +91,8 @@ impl Runtimes {
         Self {
             cards: Vec::new(),
             language: Models::new("language model"),
+            speech: Models::new("speech model"),
+            visual: Models::new("diffusion pipeline"),
         }
     }
 
@@ -104,15 +110,24 @@ impl Runtimes {
                     .insert(name, LanguageModel::load(source, config, telemetry)?);
                 llm::DESCRIPTION.to_owned()
             }
-            ModelKind::Speech => bail!("no runtime for speech models"),
-            ModelKind::Diffusion => bail!("no runtime for diffusion pipelines"),
+            ModelKind::Speech => {
+                self.speech
+                    .insert(name, SpeechModel::load(source, config, telemetry)?);
+                speech::DESCRIPTION.to_owned()
+            }
+            ModelKind::Diffusion => {
+                let runtime = visual::Runtime::load(source, &config.visual_gen, telemetry)?;
+                let description = runtime.description();
+                self.visual.insert(name, runtime);
+                description
+            }
         };
         let id = name.to_owned();
         self.cards.push(ModelCard { id, description });
         Ok(())
     }
 
-    fn into_routes(self, args: &ServeArgs, telemetry: &Telemetry) -> Router {
+    fn into_routes(self, args: &ServeArgs, config: &Config, telemetry: &Telemetry) -> Router {
         let language = Arc::new(llm::Runtime {
             models: self.language,
             perf: PerfLog::new(args.http.perf_metrics),
@@ -124,6 +139,8 @@ impl Runtimes {
             .merge(model_routes(&self.cards))
             .merge(language.routes())
             .merge(language.perf.routes())
+            .merge(speech::routes(self.speech, &config.speech, telemetry))
+            .merge(visual::routes(self.visual, &config.visual_gen, telemetry))
             .merge(worker_routes.unwrap_or_default())
     }
 }

@@ -3,6 +3,8 @@
 mod command;
 mod llm;
 mod session;
+mod speech;
+mod visual;
 
 use axum::http::StatusCode;
 use hushbeat_client::{ErrorKind, Recorder};
@@ -11,6 +13,7 @@ pub(crate) use command::run_command;
 pub(crate) use hushbeat_client::{Instance, LifecyclePhase, ModelComponent};
 pub(crate) use llm::RequestTally;
 pub(crate) use session::Session;
+pub(crate) use visual::{VisualLoad, VisualRequest};
 
 use crate::api::ApiError;
 

@@ -51,10 +51,12 @@ fn typed(mut tree: Value) -> Result<Config> {
     }
     keys::check(&tree)?;
     drop_blanks(&mut tree);
-    serde_path_to_error::deserialize(tree).map_err(|error| {
+    let config: Config = serde_path_to_error::deserialize(tree).map_err(|error| {
         let cause = crate::api::in_plain_words(error.inner());
         anyhow!("`{}`: {cause}", error.path())
-    })
+    })?;
+    config.visual_gen.validate()?;
+    Ok(config)
 }
 
 /// A key with no value, such as a section whose lines are commented out, takes its default.

@@ -35,7 +35,7 @@ pub(crate) struct Outcome {
     pub timings: Timings,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Usage {
     pub prompt_tokens: usize,
     /// The token that ends the reply counts, since it was generated.

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::ModelSource;
+use super::{DownloadError, ModelSource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ModelKind {
@@ -17,17 +17,25 @@ const KINDS: &str = "this engine serves Llama-family language models, Whisper an
 impl ModelSource {
     /// The kind only. Whether the runtime knows this very architecture is for its loader to say.
     pub(super) fn kind(&self) -> Result<ModelKind> {
-        let config: Option<Value> = self.find_json("config.json")?;
+        let config: Option<Value> = match self.find_json("config.json") {
+            // A pipeline is still one when the config of its UNet is damaged.
+            Err(error) if !error.is::<DownloadError>() && self.is_pipeline()? => None,
+            config => config?,
+        };
         if let Some(kind) = config.as_ref().and_then(declared_kind) {
             return Ok(kind);
         }
-        if self.find("model_index.json")?.is_some() {
+        if self.is_pipeline()? {
             return Ok(ModelKind::Diffusion);
         }
         match config {
             Some(_) => bail!("its config.json describes no known kind of model; {KINDS}"),
             None => bail!("{}", self.missing("config.json or model_index.json")),
         }
+    }
+
+    fn is_pipeline(&self) -> Result<bool> {
+        Ok(self.find("model_index.json")?.is_some())
     }
 }
 

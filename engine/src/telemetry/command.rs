@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use hushbeat_client::{Instance, Recorder, Session};
 
 use super::session::{client_config, serve_config};
@@ -56,7 +56,7 @@ fn describe(telemetry: &Telemetry, models: &[String], config: &Config) -> Result
         ModelKind::Language | ModelKind::Speech => {
             Ok(telemetry.llm_load(&source, config).succeed())
         }
-        ModelKind::Diffusion => bail!("no runtime for diffusion pipelines"),
+        ModelKind::Diffusion => telemetry.visual_preview(&source, &config.visual_gen),
     };
     ModelSource::identify(models)?
         .into_iter()
