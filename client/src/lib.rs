@@ -22,6 +22,7 @@
 //!
 //! // With no endpoint of the host's own, it reports only where HUSHBEAT_ENDPOINT says.
 //! let config = Config::new(MANIFEST, "1.0.0").args(std::env::args_os());
+//! # let config = config.args(["--no-telemetry"]); // As a test, it must send nowhere.
 //! let session = Session::start(config.clone());
 //! serve(&session.recorder());
 //! session.close(0);

@@ -140,6 +140,10 @@ impl Reporter {
 
     async fn keep_reporting(&mut self) {
         self.state.reached(Stage::Running).await;
+        if self.state.stage() != Stage::Running {
+            // It closed, perhaps without ever having run.
+            return;
+        }
         self.collect_gpus(PROBE_PATIENCE).await;
         // A process with no model, such as a coordinator, opens with a heartbeat.
         if !self.begin_initial() {
