@@ -8,6 +8,7 @@ mod collector;
 pub mod engine;
 pub mod fleet;
 mod http;
+pub mod measure;
 mod process;
 mod server;
 mod wait;
