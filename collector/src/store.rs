@@ -19,6 +19,8 @@ mod remove;
 mod rows;
 mod select;
 mod sql;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::sync::Arc;
@@ -46,16 +48,12 @@ use crate::session::{Day, Liveness, Report, Secret};
 /// Time for one write, with its retries. A cluster that loses a node stalls for nearly as long.
 const WRITE_TIME: Duration = Duration::from_secs(25);
 
-/// Tells the time.
-pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
-
 pub(crate) struct StoreOptions {
     /// Replaces the rule that a session is silent after three of its intervals.
     pub(crate) silent_after: Option<Duration>,
     pub(crate) query_timeout: Duration,
     /// Reports that may wait to be stored.
     pub(crate) queue_capacity: usize,
-    pub(crate) clock: Clock,
 }
 
 impl Default for StoreOptions {
@@ -64,7 +62,6 @@ impl Default for StoreOptions {
             silent_after: None,
             query_timeout: Duration::from_secs(30),
             queue_capacity: 4096,
-            clock: Arc::new(Timestamp::now),
         }
     }
 }
@@ -100,7 +97,7 @@ impl Store {
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        (self.database.options.clock)()
+        Timestamp::now()
     }
 
     pub(crate) fn liveness(&self) -> Liveness {
@@ -148,7 +145,7 @@ impl Store {
 
 impl Database {
     fn now_ms(&self) -> i64 {
-        (self.options.clock)().as_millisecond()
+        Timestamp::now().as_millisecond()
     }
 
     fn today(&self) -> Day {

@@ -20,17 +20,40 @@ use crate::store::{Days, Store, Summary, Totals};
 pub(super) struct Headline {
     #[serde(flatten)]
     summary: Summary,
+    #[serde(flatten)]
+    period: Period,
+}
+
+/// How much of the days asked for has passed.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Period {
     /// The collector's clock.
     #[schema(format = DateTime)]
     now: String,
     /// The days include today, which is not over.
     partial: bool,
-    /// How much of the days has passed. Null without `from`.
+    /// Null without `from`.
     #[schema(required)]
     elapsed_days: Option<f64>,
     /// What to compare with another period, since today is partial. Null without `from`.
     #[schema(required)]
     requests_per_day: Option<f64>,
+}
+
+impl Period {
+    fn new(Days { from, to }: Days, now_ms: i64, requests: Option<i64>) -> Self {
+        let today = Day::of(now_ms);
+        let end_ms = to.map_or(now_ms, |to| now_ms.min(to.start_ms() + DAY_MS));
+        let elapsed_days = from.map(|from| in_days((end_ms - from.start_ms()).max(0)));
+        let rate = requests.zip(elapsed_days.filter(|days| *days > 0.0));
+        Self {
+            now: format_moment(now_ms),
+            partial: from.is_none_or(|from| from <= today) && to.is_none_or(|to| to >= today),
+            elapsed_days,
+            requests_per_day: rate.map(|(requests, days)| requests as f64 / days),
+        }
+    }
 }
 
 /// Count sessions and their usage
@@ -44,19 +67,9 @@ pub(super) async fn summary(
 ) -> Result<Json<Headline>, ApiError> {
     let filter = query.filter()?;
     let summary = store.summary(&filter).await?;
-    let now_ms = store.liveness().now_ms;
-    let (today, Days { from, to }) = (Day::of(now_ms), filter.days);
-    let end_ms = to.map_or(now_ms, |to| now_ms.min(to.start_ms() + DAY_MS));
-    let elapsed_days = from.map(|from| in_days((end_ms - from.start_ms()).max(0)));
     let requests = summary.totals.amounts.requests;
-    let rate = requests.zip(elapsed_days.filter(|days| *days > 0.0));
-    Ok(Json(Headline {
-        summary,
-        now: format_moment(now_ms),
-        partial: from.is_none_or(|from| from <= today) && to.is_none_or(|to| to >= today),
-        elapsed_days,
-        requests_per_day: rate.map(|(requests, days)| requests as f64 / days),
-    }))
+    let period = Period::new(filter.days, store.liveness().now_ms, requests);
+    Ok(Json(Headline { summary, period }))
 }
 
 fn in_days(span_ms: i64) -> f64 {
@@ -193,4 +206,25 @@ pub(super) async fn concurrency(
 ) -> Result<Json<Concurrency>, ApiError> {
     let peak_sessions = store.peak_sessions(&query.filter()?).await?;
     Ok(Json(Concurrency { peak_sessions }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quarter_of_yesterdays_requests_by_six_is_no_fall() {
+        let (yesterday, today) = (Day(20_000), Day(20_001));
+        let at_six = |day, requests| {
+            let (from, to) = (Some(day), Some(day));
+            let period = Period::new(
+                Days { from, to },
+                today.start_ms() + DAY_MS / 4,
+                Some(requests),
+            );
+            (period.requests_per_day, period.partial)
+        };
+        assert_eq!(at_six(yesterday, 240), (Some(240.0), false));
+        assert_eq!(at_six(today, 60), (Some(240.0), true));
+    }
 }

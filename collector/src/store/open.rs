@@ -12,7 +12,7 @@ use super::connection::Pool;
 use super::error::{OpenError, cause};
 
 /// Queries that run at once. More would only share the same cores.
-const READERS: u32 = 4;
+pub(super) const READERS: u32 = 4;
 
 /// On a server, one connection for reports and one for all else that writes.
 const SERVER_WRITERS: u32 = 2;

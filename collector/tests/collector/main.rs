@@ -7,6 +7,7 @@ mod durability;
 mod import;
 mod lifecycle;
 mod limits;
+mod store;
 mod support;
 mod surface;
 mod vllm;

@@ -1,0 +1,91 @@
+//! What the HTTP API cannot bring about or observe. `tests/collector/store` has the rest.
+
+#[path = "../../tests/collector/support/database.rs"]
+#[expect(dead_code, reason = "the other tests use more of it")]
+mod database;
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hushbeat_schemas::SessionId;
+use jiff::Timestamp;
+use serde_json::json;
+
+use self::database::Database;
+use super::sql::{Dialect, Row, Sql};
+use super::{Store, StoreError, StoreOptions};
+use crate::session::{Arrival, Description, Report};
+
+fn report(session: u8, gpu_count: u32) -> Report {
+    let description = Description {
+        version: None,
+        ingress_point: None,
+        system: json!({ "gpuCount": gpu_count }),
+        llm_config: json!({ "dtype": "auto" }),
+    };
+    let (id, at) = (SessionId::from_bytes([session; 16]), Timestamp::now());
+    Report::from_vllm(id, at, Some(description), Arrival { at, source: None })
+}
+
+async fn count(store: &Store, rows: &str) -> Result<i64, StoreError> {
+    let select = Sql::new(format!("SELECT count(*) FROM {rows}"), []);
+    Ok(store.database.query(select, Row::take).await?[0])
+}
+
+#[tokio::test]
+async fn a_query_is_stopped_at_its_time_limit() {
+    let database = Database::new().await;
+    let options = StoreOptions {
+        query_timeout: Duration::from_secs(1),
+        ..StoreOptions::default()
+    };
+    let store = Store::open(&database.url, options).await.unwrap();
+    let endless = match store.database.pools.readers.dialect() {
+        Dialect::Sqlite => "(WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n)",
+        Dialect::Postgres => "(SELECT pg_sleep(600) AS slept) n WHERE slept IS NOT NULL",
+    };
+    let outcome = count(&store, endless).await;
+    assert!(matches!(outcome, Err(StoreError::TimedOut)), "{outcome:?}");
+    assert_eq!(count(&store, "sessions").await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn reports_are_stored_while_every_reader_is_busy() {
+    let database = Database::new().await;
+    let store = Store::open(&database.url, StoreOptions::default())
+        .await
+        .unwrap();
+    let readers = (0..super::open::READERS).map(|_| store.database.begin_snapshot());
+    let readers = join_all(readers).await;
+    assert!(readers.iter().all(Result::is_ok));
+    store.ingest(report(1, 1)).await.unwrap();
+    store.check().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_part_is_stored_once_and_goes_after_its_last_session() {
+    let database = Database::new().await;
+    let store = Store::open(&database.url, StoreOptions::default())
+        .await
+        .unwrap();
+    for (session, gpu_count) in [(1, 4), (2, 4), (3, 8)] {
+        store.ingest(report(session, gpu_count)).await.unwrap();
+    }
+    for session in ["02", "03"] {
+        assert!(store.delete(&session.repeat(16)).await.unwrap());
+    }
+    let after_retention = async || {
+        store.expire(Duration::from_secs(3600)).await.unwrap();
+        [
+            count(&store, "parts").await.unwrap(),
+            count(&store, "facts").await.unwrap(),
+        ]
+    };
+    assert_eq!(after_retention().await, [3, 3]);
+    store
+        .database
+        .execute("UPDATE parts SET used_day = used_day - 2")
+        .await
+        .unwrap();
+    assert_eq!(after_retention().await, [2, 2]);
+}
