@@ -39,7 +39,12 @@ Example:
 
 /// Collects hushbeat telemetry, and serves its API and dashboards.
 #[derive(Parser)]
-#[command(name = "hushbeat-collector", version)]
+#[command(
+    name = "hushbeat-collector",
+    version,
+    next_line_help = true,
+    term_width = 100
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,

@@ -30,7 +30,7 @@ pub(crate) fn router(state: AppState) -> Router {
         .routes(routes!(health::metrics))
         .merge(api::routes().route_layer(guard))
         .split_for_parts();
-    let document = Bytes::from(format!("{:#}\n", openapi::complete(&document)));
+    let document = Bytes::from(openapi::complete(&document, &state.manifests).to_string());
     let document = async move || ([(header::CONTENT_TYPE, "application/json")], document);
     router
         .route("/openapi.json", get(document))

@@ -1,10 +1,13 @@
 //! The OpenAPI descriptions of the parameters whose names or values come from tables.
 
 use utoipa::IntoParams;
-use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
-use utoipa::openapi::schema::{ArrayBuilder, KnownFormat, ObjectBuilder, SchemaFormat, Type};
-use utoipa::openapi::{RefOr, Required, Schema};
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn, ParameterStyle};
+use utoipa::openapi::schema::{
+    AdditionalProperties, ArrayBuilder, KnownFormat, ObjectBuilder, SchemaFormat, Type,
+};
+use utoipa::openapi::{Ref, RefOr, Required, Schema};
 
+use super::query::MAX_KEYS;
 use crate::store::{Dimension, Group, Phase, Sort};
 
 /// With the sessions' own dimensions, these are listed on every route. All would fill a book.
@@ -33,6 +36,7 @@ macro_rules! parameters {
 parameters! {
     DayRange => days();
     Filters => days().into_iter().chain(dimensions());
+    DeletionFilter => [deletion_filter()];
     By => [by()];
     RequiredBy => [by().required(Required::True)];
     SortBy => [one_of("sort", "`lastSeen` if absent.", Sort::ALL.map(|sort| sort.name))];
@@ -67,12 +71,23 @@ fn one_of(
     parameter(name, description, string().enum_values(Some(values)))
 }
 
+/// `Dimension` depends on the manifests, so it joins the document when that is served.
 fn by() -> ParameterBuilder {
-    parameter("by", BY, string()).example(Some("gpuName".into()))
+    let names = ArrayBuilder::new()
+        .items(Ref::from_schema_name("Dimension"))
+        .min_items(Some(1))
+        .max_items(Some(MAX_KEYS));
+    parameter("by", BY, names)
+        .style(Some(ParameterStyle::Form))
+        .explode(Some(false))
+        .example(Some(vec!["gpuName"].into()))
+}
+
+fn day() -> ObjectBuilder {
+    string().format(Some(SchemaFormat::KnownFormat(KnownFormat::Date)))
 }
 
 fn days() -> [ParameterBuilder; 2] {
-    let day = || string().format(Some(SchemaFormat::KnownFormat(KnownFormat::Date)));
     [
         parameter(
             "from",
@@ -83,24 +98,49 @@ fn days() -> [ParameterBuilder; 2] {
     ]
 }
 
-fn dimensions() -> impl Iterator<Item = ParameterBuilder> {
-    let is_listed = |dimension: &&Dimension| {
+fn listed_dimensions() -> impl Iterator<Item = &'static Dimension> {
+    Dimension::fixed().iter().filter(|dimension| {
         dimension.group == "session" || COMMON_DIMENSIONS.contains(&dimension.name.as_str())
-    };
-    Dimension::fixed()
-        .iter()
-        .filter(is_listed)
-        .map(|dimension| {
-            let or_unknown = dimension.values.iter().map(String::as_str).chain([""]);
-            let value = string().enum_values(dimension.is_strict.then_some(or_unknown));
-            let description = format!(
-                "{} Repeat it for any of; empty is unknown.",
-                dimension.description
-            );
-            parameter(
-                &dimension.name,
-                &description,
-                ArrayBuilder::new().items(value),
-            )
-        })
+    })
+}
+
+fn dimensions() -> impl Iterator<Item = ParameterBuilder> {
+    listed_dimensions().map(|dimension| {
+        let or_unknown = dimension.values.iter().map(String::as_str).chain([""]);
+        let value = string().enum_values(dimension.is_strict.then_some(or_unknown));
+        let description = format!(
+            "{} Repeat it for any of; empty is unknown.",
+            dimension.description
+        );
+        parameter(
+            &dimension.name,
+            &description,
+            ArrayBuilder::new().items(value),
+        )
+    })
+}
+
+/// One object, since separate parameters cannot say that at least one is needed.
+fn deletion_filter() -> ParameterBuilder {
+    let days = ObjectBuilder::new()
+        .property("from", day())
+        .property("to", day());
+    let filter = listed_dimensions().fold(days, |filter, dimension| {
+        let values = dimension.is_strict.then(|| dimension.values.clone());
+        filter.property(
+            &dimension.name,
+            string().min_length(Some(1)).enum_values(values),
+        )
+    });
+    let filter = filter
+        .min_properties(Some(1))
+        .additional_properties(Some(AdditionalProperties::FreeForm(false)));
+    parameter(
+        "filter",
+        "The filters of the list, each as a parameter of its own.",
+        filter,
+    )
+    .style(Some(ParameterStyle::Form))
+    .explode(Some(true))
+    .required(Required::True)
 }

@@ -18,7 +18,7 @@ use crate::store::{Days, Dimension, Filter};
 /// Far more than a page sends, and far fewer than a database can bind.
 const MAX_PARAMETERS: usize = 256;
 
-const MAX_KEYS: usize = 2;
+pub(super) const MAX_KEYS: usize = 2;
 
 /// Characters of a misspelt name that are compared with the real ones.
 const COMPARED_CHARS: usize = 128;

@@ -11,7 +11,7 @@ use serde::Serialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::histograms::{Bin, Histogram};
-use super::parameters::{Filters, SortBy};
+use super::parameters::{DeletionFilter, Filters, SortBy};
 use super::query::{Query, bad, bad_query};
 use super::{BadQuery, NoSession};
 use crate::error::ApiError;
@@ -59,7 +59,7 @@ pub(super) struct SessionPage {
     get, path = "/api/v1/sessions", tag = "sessions",
     params(
         ("limit" = Option<u32>, Query, minimum = 1, maximum = 1000, description = "50 if absent."),
-        ("cursor" = Option<String>, Query, description = "The `next` of the page before."),
+        ("cursor" = Option<String>, Query, pattern = "^-?[0-9]{1,18}_[0-9a-f]{32}$", description = "The `next` of the page before."),
         ("search" = Option<String>, Query, pattern = "^[0-9a-fA-F-]{0,32}$", description = "How the id begins."),
         ("order" = Option<String>, Query, pattern = "^(asc|desc)$", description = "`desc` if absent."),
         SortBy, Filters,
@@ -193,7 +193,7 @@ pub(super) struct Deleted {
 ///
 /// It needs at least one filter, and none may be empty.
 #[utoipa::path(
-    delete, path = "/api/v1/sessions", tag = "sessions", params(Filters),
+    delete, path = "/api/v1/sessions", tag = "sessions", params(DeletionFilter),
     responses((status = OK, body = Deleted, description = "How many there were"), BadQuery),
 )]
 pub(super) async fn delete_sessions(

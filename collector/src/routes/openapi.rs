@@ -1,10 +1,14 @@
 //! The parts of the OpenAPI document that no one handler declares.
 
-use hushbeat_schemas::json_schemas;
+use std::collections::BTreeSet;
+
+use hushbeat_schemas::{Manifests, json_schemas};
 use serde_json::{Map, Value, json};
 use utoipa::{IntoResponses, OpenApi, ToSchema};
 
 use crate::error::ErrorBody;
+use crate::session::SETTING_PREFIX;
+use crate::store::Dimension;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -59,8 +63,8 @@ pub(super) enum IngestAnswers {
     Invalid(ErrorBody),
 }
 
-/// Adds what the guards answer on every route, the tokens, and the wire's schemas.
-pub(super) fn complete(document: &utoipa::openapi::OpenApi) -> Value {
+/// Adds what the guards answer on every route, the tokens, the wire's schemas and the dimensions.
+pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifests) -> Value {
     let mut document = json!(document);
     let paths = document["paths"]
         .as_object_mut()
@@ -82,6 +86,7 @@ pub(super) fn complete(document: &utoipa::openapi::OpenApi) -> Value {
     for (name, schema) in wire_schemas() {
         document["components"]["schemas"][name] = schema;
     }
+    document["components"]["schemas"]["Dimension"] = dimension_schema(manifests);
     document.sort_all_objects();
     document
 }
@@ -115,6 +120,15 @@ fn add_guards(path: &str, method: &str, operation: &mut Value) {
     for (status, description) in refusals {
         operation["responses"][status] = json!({ "description": description, "content": body });
     }
+}
+
+fn dimension_schema(manifests: &Manifests) -> Value {
+    let fixed = Dimension::fixed().iter().map(|known| known.name.clone());
+    let paths = manifests
+        .iter()
+        .flat_map(|manifest| manifest.settings.keys());
+    let settings = paths.map(|path| format!("{SETTING_PREFIX}{path}"));
+    json!({ "type": "string", "enum": fixed.chain(settings).collect::<BTreeSet<_>>() })
 }
 
 /// The wire's JSON Schemas say what a sender must write. A collector accepts more: it drops an

@@ -24,7 +24,14 @@ fn assert_snapshot(name: &str, actual: &str) {
 #[tokio::test]
 async fn the_openapi_document_is_as_committed() {
     let collector = Collector::on(&Database::sqlite()).start().await;
-    assert_snapshot("openapi.json", &collector.get("/openapi.json").await.text);
+    let mut document = collector.json("/openapi.json").await;
+    // The events and the settings are committed under `schemas/`, and reviewed there.
+    let schemas = document["components"]["schemas"].as_object_mut().unwrap();
+    schemas.retain(|name, _| !name.starts_with("trtllm_") && name != "hushbeat_usage");
+    let dimensions = schemas["Dimension"]["enum"].as_array_mut().unwrap();
+    dimensions.retain(|name| !name.as_str().unwrap().starts_with("setting."));
+    document.sort_all_objects();
+    assert_snapshot("openapi.json", &format!("{document:#}\n"));
 }
 
 #[tokio::test]
