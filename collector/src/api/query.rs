@@ -137,12 +137,11 @@ impl Query {
 
     pub(super) fn days(&mut self) -> Result<Days, ApiError> {
         let mut day = |name| self.one(name, "a day, written YYYY-MM-DD", |t| t.parse::<Day>().ok());
-        match (day("from")?, day("to")?) {
-            (Some(from), Some(to)) if from > to => {
-                Err(bad("from", "`from` must not be after `to`"))
-            }
-            (from, to) => Ok(Days { from, to }),
-        }
+        // A `from` after `to` selects nothing. OpenAPI has no way to forbid it.
+        Ok(Days {
+            from: day("from")?,
+            to: day("to")?,
+        })
     }
 
     /// Everything that the handler has not taken.

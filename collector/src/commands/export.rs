@@ -1,6 +1,7 @@
 //! The `export` command.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 use std::pin::pin;
 
 use anyhow::Context;
@@ -9,20 +10,33 @@ use futures_util::TryStreamExt;
 use crate::cli::ExportArgs;
 use crate::store::{Store, StoreOptions};
 
-const CANNOT_WRITE: &str = "the export is incomplete: cannot write to standard output";
-
 pub(super) async fn run(args: ExportArgs) -> anyhow::Result<()> {
-    let store = Store::open(&args.database.url()?, StoreOptions::default()).await?;
-    let mut output = BufWriter::new(io::stdout());
+    let url = args.database.url()?;
+    // A mistyped path would otherwise pass for a good backup.
+    if let Some(path) = url.strip_prefix("sqlite://")
+        && !Path::new(path).exists()
+    {
+        let _ = writeln!(
+            io::stderr(),
+            "warning: there is no database at {path}, so the export is empty"
+        );
+    }
+    let store = Store::open(&url, StoreOptions::default()).await?;
     let mut chunks = pin!(store.backup(args.format));
     while let Some(chunk) = chunks
         .try_next()
         .await
         .context("the export is incomplete")?
     {
-        output.write_all(&chunk).context(CANNOT_WRITE)?;
+        match io::stdout()
+            .write_all(&chunk)
+            .and_then(|()| io::stdout().flush())
+        {
+            // The reader has seen enough, as `head` does.
+            Err(cause) if cause.kind() == ErrorKind::BrokenPipe => break,
+            written => written.context("the export is incomplete: cannot write it")?,
+        }
     }
-    output.flush().context(CANNOT_WRITE)?;
     store.close().await;
     Ok(())
 }

@@ -76,11 +76,8 @@ pub(super) fn parse(body: &[u8], manifests: &Manifests) -> Result<Body, Violatio
     })
 }
 
-/// A file that went through `jq` or JavaScript has the time as a float.
 fn nanoseconds(time: &Value) -> Option<Timestamp> {
-    let is_whole = |time: &f64| time.fract() == 0.0 && *time < i64::MAX as f64;
-    let rounded = || time.as_f64().filter(is_whole).map(|time| time as i64);
-    let nanoseconds = time.as_i64().or_else(rounded).filter(|time| *time >= 0)?;
+    let nanoseconds = time.as_i64().filter(|time| *time >= 0)?;
     Some(Timestamp::from_unix_millis(nanoseconds / 1_000_000))
 }
 

@@ -62,6 +62,7 @@ async fn each_value_is_mapped_or_is_unknown() {
     let architecture = "/llm/config/architectureClassName";
     let quantization = "/llm/config/quantizationAlgo";
     let cases = [
+        (json!({ "gpu_count": 4.0 }), "/system/gpuCount", json!(4)),
         (
             json!({ "gpu_count": null }),
             "/system/gpuCount",

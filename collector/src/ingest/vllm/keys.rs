@@ -17,8 +17,11 @@ pub(super) struct Keys {
 impl Keys {
     pub(super) fn parse(body: &[u8]) -> Result<Self, Rule> {
         match serde_json::from_slice(body) {
-            Ok(Value::Object(unread)) => Ok(Self {
-                unread,
+            Ok(Value::Object(keys)) => Ok(Self {
+                unread: keys
+                    .into_iter()
+                    .map(|(key, value)| (key, whole(value)))
+                    .collect(),
                 settings: Map::new(),
                 notes: Vec::new(),
             }),
@@ -121,5 +124,15 @@ impl Keys {
             });
         }
         self.notes
+    }
+}
+
+/// A file that went through `jq` or pandas has floats where vLLM wrote integers.
+fn whole(value: Value) -> Value {
+    match value.as_f64().filter(|_| value.is_f64()) {
+        Some(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
+            (number as i64).into()
+        }
+        _ => value,
     }
 }
