@@ -8,7 +8,7 @@ use std::time::Instant;
 use axum::Router;
 use axum::http::{HeaderValue, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
@@ -44,6 +44,7 @@ impl Gate {
     pub(super) async fn answer(&self, peer: IpAddr, request: Request<Incoming>) -> Response {
         let started = Instant::now();
         let (route, lane) = classify(request.uri().path());
+        let has_body = !request.body().is_end_stream();
         let mut response = if self.local_only && !access::is_local(request.headers()) {
             ApiError::ForeignHost.into_response()
         } else if lane.is_some_and(|lane| !self.peers.admit_request(peer, request.headers(), lane))
@@ -52,8 +53,14 @@ impl Gate {
         } else {
             self.router.call(request).await.into_response()
         };
-        if response.status() != StatusCode::NO_CONTENT {
+        let status = response.status();
+        if status != StatusCode::NO_CONTENT {
             let headers = response.headers_mut();
+            // The body may be unread, which ends the connection. A client that is not told so
+            // would lose its next request.
+            if has_body && status != StatusCode::UNPROCESSABLE_ENTITY {
+                headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
             headers.insert(
                 header::X_CONTENT_TYPE_OPTIONS,
                 HeaderValue::from_static("nosniff"),
@@ -62,8 +69,7 @@ impl Gate {
                 .entry(header::CACHE_CONTROL)
                 .or_insert(HeaderValue::from_static("no-store"));
         }
-        self.metrics()
-            .answered(route, response.status(), started.elapsed());
+        self.metrics().answered(route, status, started.elapsed());
         response
     }
 }

@@ -147,6 +147,12 @@ async fn a_bad_body_is_refused_by_name_and_nothing_is_stored() {
             error["field"].as_str(),
         );
         assert_eq!(got, (status, Some(code), field), "{reply:?}");
+        if matches!(status, 413 | 415) {
+            assert_eq!(
+                reply.headers["connection"], "close",
+                "the body was left unread"
+            );
+        }
     }
     assert_eq!(collector.json("/api/v1/sessions").await["total"], 0);
     let metrics = collector.get("/metrics").await.text;
