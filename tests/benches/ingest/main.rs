@@ -1,0 +1,54 @@
+//! What a report costs the collector, beside its peers and as its database grows.
+//!
+//! It needs Debian's victoria-metrics, prometheus-pushgateway, nginx and postgresql.
+
+// Programs: hushbeat-collector
+
+mod bodies;
+mod load;
+mod peers;
+mod servers;
+mod size;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+#[derive(Parser)]
+struct Args {
+    /// The parts to run; all by default
+    parts: Vec<Part>,
+    /// Measurements of each server
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Reports in each
+    #[arg(long, default_value_t = 20_000)]
+    reports: usize,
+    /// Of the peers, only the rows whose name has one of these
+    #[arg(long)]
+    only: Vec<String>,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Peers,
+    Scale,
+    Storage,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let is_wanted = |part| args.parts.is_empty() || args.parts.contains(&part);
+    if is_wanted(Part::Peers) {
+        peers::compare(&args)?;
+    }
+    if is_wanted(Part::Scale) {
+        size::scale(&args)?;
+    }
+    if is_wanted(Part::Storage) {
+        size::storage()?;
+    }
+    Ok(())
+}
