@@ -12,6 +12,8 @@ pub const FLAGS_JSON_CHARS: usize = 1024;
 pub const SETTINGS_JSON_BYTES: usize = 16_384;
 /// Items that a setting's list keeps, at each depth.
 pub const SETTING_LIST_ITEMS: usize = 256;
+/// Extra-parameter keys in a manifest. The client keeps a bit for each in a request.
+pub const EXTRA_PARAM_KEYS: usize = 128;
 /// Events in one envelope. Real senders put in three at most.
 pub const EVENTS_PER_ENVELOPE: usize = 16;
 /// Nesting at which the JSON parser gives up, to spare its stack. Real envelopes reach ten.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::limits::{LONG_TEXT_CHARS, SHORT_TEXT_CHARS};
+use crate::limits::{EXTRA_PARAM_KEYS, LONG_TEXT_CHARS, SHORT_TEXT_CHARS};
 use crate::{OTHER, Setting, SettingKind};
 
 /// One product's reviewed allowlist. The client applies it, and the collector applies it again.
@@ -111,6 +111,11 @@ impl Manifest {
                     "`{key}` must be letters, digits, `.`, `_` and `-`, and not `other`"
                 ));
             }
+        }
+        if self.extra_param_keys.len() > EXTRA_PARAM_KEYS {
+            return Err(format!(
+                "`extraParamKeys` takes at most {EXTRA_PARAM_KEYS} keys"
+            ));
         }
         for (key, list, max_chars) in self.lists() {
             list.iter()

@@ -15,10 +15,8 @@ use crate::recorder::Handle;
 /// Only the bucket of each size is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VisualShape {
-    /// A frame's width in pixels.
-    pub width: u32,
-    /// A frame's height in pixels.
-    pub height: u32,
+    /// A frame's width and height in pixels, if both are known.
+    pub size: Option<(u32, u32)>,
     /// Frames in the clip, or 0 for an image.
     pub frames: u32,
     /// Denoising steps.
@@ -32,8 +30,7 @@ pub struct VisualShape {
 impl Default for VisualShape {
     fn default() -> Self {
         Self {
-            width: 0,
-            height: 0,
+            size: None,
             frames: 0,
             steps: 0,
             batch: 0,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hushbeat_schemas::limits::EXTRA_PARAM_KEYS;
 use hushbeat_schemas::{
     BatchSize, Bins, Counts, ErrorKind, ExtraKey, FrameCount, Manifest, Modality, Percentiles,
     ReferenceKind, Resolution, Scale, StandardExtraKey, StepCount, VisualEndpoint,
@@ -12,7 +13,7 @@ use super::{VisualShape, merge_counts};
 
 const PHASES: usize = VisualPhase::ALL.len();
 const BINS: usize = VisualGenScale::OVERFLOW as usize + 1;
-const EXTRA_KEYS: usize = u128::BITS as usize;
+const _: () = assert!(EXTRA_PARAM_KEYS <= u128::BITS as usize);
 
 /// Some of a manifest's extra keys, a bit for each.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +21,7 @@ pub(super) struct ExtraKeys(u128);
 
 impl ExtraKeys {
     pub(super) fn insert(&mut self, manifest: &Manifest, key: &str) {
-        let mut listed = manifest.extra_param_keys.iter().take(EXTRA_KEYS);
+        let mut listed = manifest.extra_param_keys.iter();
         if let Some(position) = listed.position(|listed| listed == key) {
             self.0 |= 1 << position;
         }
@@ -69,7 +70,7 @@ pub(super) struct VisualTotals {
     steps: Counts<StepCount>,
     batches: Counts<BatchSize>,
     references: Counts<ReferenceKind>,
-    extra_keys: Row<EXTRA_KEYS>,
+    extra_keys: Row<EXTRA_PARAM_KEYS>,
     latencies: [Row<BINS>; PHASES],
 }
 
@@ -78,18 +79,13 @@ impl VisualTotals {
     #[inline]
     pub(super) fn add_answer(&mut self, shape: Option<VisualShape>, mut extra_keys: ExtraKeys) {
         let VisualShape {
-            width,
-            height,
+            size,
             frames,
             steps,
             batch,
             reference,
         } = shape.unwrap_or_default();
-        let longer_side = if width == 0 || height == 0 {
-            0
-        } else {
-            width.max(height)
-        };
+        let longer_side = size.map_or(0, |(width, height)| width.max(height));
         self.resolutions.add(Resolution::of(longer_side), 1);
         self.frames.add(FrameCount::of(frames), 1);
         self.steps.add(StepCount::of(steps), 1);

@@ -34,7 +34,8 @@ pub(super) fn probe() -> Result<Gpus, NvmlError> {
     })
 }
 
-/// CUDA's rules: the list ends at an entry that names no device, and a repeat hides them all.
+/// CUDA's rules: the first entry decides between indexes and UUIDs, the list ends at an entry
+/// that names no device that way, and a repeat hides them all.
 fn apply_mask<'a>(nvml: &'a Nvml, installed: Vec<Device<'a>>, mask: &str) -> Vec<Device<'a>> {
     if mask.starts_with("MIG-") {
         // A process gets one MIG instance, however many are listed.
@@ -46,6 +47,11 @@ fn apply_mask<'a>(nvml: &'a Nvml, installed: Vec<Device<'a>>, mask: &str) -> Vec
         .map(|gpu| gpu.uuid().unwrap_or_default())
         .collect();
     let mut unclaimed: Vec<Option<Device<'a>>> = installed.into_iter().map(Some).collect();
+    let position = if mask.starts_with("GPU-") {
+        position_by_uuid
+    } else {
+        position_by_index
+    };
     mask.split(',')
         .map_while(|entry| position(entry.trim(), &uuids))
         .map(|index| unclaimed[index].take())
@@ -53,12 +59,15 @@ fn apply_mask<'a>(nvml: &'a Nvml, installed: Vec<Device<'a>>, mask: &str) -> Vec
         .unwrap_or_default()
 }
 
-/// An entry is an index, or the start of exactly one device's UUID.
-fn position(entry: &str, uuids: &[String]) -> Option<usize> {
-    if entry.starts_with("GPU-") {
-        let mut matches = (0..uuids.len()).filter(|&index| uuids[index].starts_with(entry));
-        return matches.next().filter(|_| matches.next().is_none());
-    }
+/// An entry may be the start of a UUID, if only one starts so.
+fn position_by_uuid(entry: &str, uuids: &[String]) -> Option<usize> {
+    let mut matches = (0..uuids.len()).filter(|&index| uuids[index].starts_with(entry));
+    matches
+        .next()
+        .filter(|_| entry.starts_with("GPU-") && matches.next().is_none())
+}
+
+fn position_by_index(entry: &str, uuids: &[String]) -> Option<usize> {
     let digits = entry.split(|c: char| !c.is_ascii_digit()).next()?;
     digits.parse().ok().filter(|&index| index < uuids.len())
 }

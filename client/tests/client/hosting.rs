@@ -154,8 +154,7 @@ fn record_every_way(recorder: &Recorder, size: u32) {
     let mut image = recorder.visual_request(VisualEndpoint::Videos);
     image.queued(Modality::Video);
     image.resolved(VisualShape {
-        width: size,
-        height: size,
+        size: Some((size, size)),
         steps: size,
         ..VisualShape::default()
     });
@@ -194,4 +193,26 @@ fn recording_takes_any_number_and_allocates_nothing() {
         [&metrics["requests"], &metrics["peakNumQueuedRequests"]],
         [34, u32::MAX]
     );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[expect(unsafe_code)]
+fn an_opted_out_host_reads_no_clock() {
+    let host = Host::new(|_| {
+        // SAFETY: the preloaded library defines the function so.
+        let readings: extern "C" fn() -> libc::c_long =
+            unsafe { mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, c"clock_readings".as_ptr())) };
+        let session = Session::start(config());
+        let before = readings();
+        record_every_way(&session.recorder(), 1);
+        say(readings() - before);
+    });
+    let (clock, server) = (
+        host.library("counted_clock.c", "clock.so"),
+        Server::accepting(),
+    );
+    let launch = || host.reporting_to(&server).env("LD_PRELOAD", &clock);
+    assert_ne!(launch().run().said, ["0"]);
+    assert_eq!(launch().envs("DO_NOT_TRACK=1").run().said, ["0"]);
 }

@@ -73,6 +73,7 @@ fn gpus_are_those_that_cuda_would_show() {
         ("1,7,0", gpus(1, "NVIDIA L4", 23_034, "12.8")),
         ("GPU-b,GPU-aa22", gpus(2, "NVIDIA A10", 23_028, "12.8")),
         ("MIG-cc44", gpus(1, "NVIDIA H100 80GB HBM3", 9984, "12.8")),
+        ("GPU-bb33,2", gpus(1, "NVIDIA A10", 23_028, "12.8")),
         ("GPU-aa", none()),
         ("", none()),
         ("-1,0", none()),

@@ -1,6 +1,5 @@
 //! The contract's aggregator vectors: observed requests, and the exact metrics that they give.
 
-use std::path::Path;
 use std::{env, fs, mem};
 
 use hushbeat_client::{
@@ -11,10 +10,10 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const SAMPLES: &str = "HUSHBEAT_TEST_SAMPLES";
+const VECTORS: &str = "HUSHBEAT_VECTORS";
 
 #[test]
-#[ignore = "needs the wire samples: tests/suites/vectors"]
+#[ignore = "needs a file of vectors: tests/suites/vectors"]
 fn every_vector_is_byte_exact() {
     let host = Host::new(|name| {
         let vector = vectors()
@@ -35,15 +34,15 @@ fn every_vector_is_byte_exact() {
     let vectors = vectors();
     assert!(!vectors.is_empty());
     for vector in vectors {
-        let launch = host.launch().env(SAMPLES, env::var_os(SAMPLES).unwrap());
+        let launch = host.launch().env(VECTORS, env::var_os(VECTORS).unwrap());
         let report = launch.case(vector["name"].as_str().unwrap()).last_report();
         assert_holds(report.exit(), vector["expected"].clone());
     }
 }
 
 fn vectors() -> Vec<Value> {
-    let folder = env::var_os(SAMPLES).expect("HUSHBEAT_TEST_SAMPLES names the samples' folder");
-    let file = fs::read(Path::new(&folder).join("aggregator_vectors.json")).unwrap();
+    let path = env::var_os(VECTORS).expect("HUSHBEAT_VECTORS names the file of vectors");
+    let file = fs::read(path).unwrap();
     items(&serde_json::from_slice::<Value>(&file).unwrap()["vectors"]).to_vec()
 }
 
@@ -94,9 +93,9 @@ fn shape(observed: &Value) -> VisualShape {
         [false, true] => ReferenceKind::Image,
         [false, false] => ReferenceKind::None,
     };
+    let has_both_sides = !observed["width"].is_null() && !observed["height"].is_null();
     VisualShape {
-        width,
-        height,
+        size: has_both_sides.then_some((width, height)),
         frames,
         steps,
         batch,

@@ -4,9 +4,9 @@ use std::thread;
 use std::time::Duration;
 
 use hushbeat_client::{
-    AttentionBackend, AttentionDtype, CacheBackend, CheckpointFormat, ErrorKind, LaunchMode,
-    Modality, QuantizationAlgo, ReferenceKind, Session, SparseAttention, SplitDim, VisualEndpoint,
-    VisualPhase, VisualSetup, VisualShape,
+    AttentionBackend, AttentionDtype, CacheBackend, CheckpointFormat, Config, ErrorKind,
+    LaunchMode, Modality, QuantizationAlgo, ReferenceKind, Session, SparseAttention, SplitDim,
+    VisualEndpoint, VisualPhase, VisualSetup, VisualShape,
 };
 use serde_json::json;
 
@@ -136,13 +136,12 @@ fn each_outcome_counts_as_the_contract_says() {
         let session = Session::start(config());
         let recorder = session.recorder();
         let _model = load_pipeline(&recorder);
-        let resolved = |width| {
+        let resolved = |height| {
             let mut request = recorder.visual_request(VisualEndpoint::ImageEdits);
             request.queued(Modality::Image);
             let reference = ReferenceKind::Image;
             request.resolved(VisualShape {
-                width,
-                height: 64,
+                size: Some((0, height)),
                 frames: 0,
                 steps: 11,
                 batch: 9,
@@ -191,5 +190,30 @@ fn each_outcome_counts_as_the_contract_says() {
     assert_eq!(
         usage["bins"],
         json!({"denoise": [[180, 1]], "generation": [[73, 1]]})
+    );
+}
+
+#[test]
+fn every_extra_key_that_a_manifest_can_list_is_counted() {
+    fn listing(keys: usize) -> Config {
+        let keys: Vec<_> = (0..keys).map(|key| format!("key{key:03}")).collect();
+        let manifest = json!({"name": "many", "clientId": "1", "extraParamKeys": keys});
+        Config::new(&manifest.to_string(), "1.0")
+    }
+    let host = Host::new(|_| {
+        let session = Session::start(listing(128));
+        let mut request = session.recorder().visual_request(None);
+        request.resolved(VisualShape::default());
+        request.extra_key("key000");
+        request.extra_key("key127");
+        request.succeed();
+    });
+    let used = &host.launch().last_report().usage()["visualGen"]["extraParamsKeysUsed"].clone();
+    assert_eq!(used, &json!({"key000": 1, "key127": 1}));
+    assert!(
+        listing(129)
+            .status()
+            .to_string()
+            .contains("at most 128 keys")
     );
 }

@@ -102,8 +102,7 @@ impl VisualRequest {
         };
         self.0.queued(MODALITY);
         self.0.resolved(VisualShape {
-            width: task.size.width,
-            height: task.size.height,
+            size: Some((task.size.width, task.size.height)),
             frames: saturated(frames),
             steps: saturated(steps),
             batch: saturated(batch),
