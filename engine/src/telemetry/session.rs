@@ -45,9 +45,10 @@ impl Session {
             _ => return None,
         };
         let mut files = Vec::new();
-        for (index, arg) in args.iter().enumerate() {
+        let mut args = args.iter();
+        while let Some(arg) = args.next() {
             if arg == "--config" {
-                files.push(args.get(index + 1)?.as_str());
+                files.push(args.next()?.as_str());
             } else if let Some(path) = arg.strip_prefix("--config=") {
                 files.push(path);
             } else if may_opt_out(arg) {
