@@ -2,5 +2,6 @@
 
 mod deployment;
 mod embedding;
+mod engine;
 mod llm_usage;
 mod opt_out;
