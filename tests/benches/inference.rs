@@ -1,0 +1,148 @@
+//! The engine beside transformers and diffusers: the same weights, in f32, on one thread.
+//!
+//! Arguments pick the workloads whose names hold them. It needs micromamba.
+
+// Programs: hushbeat-engine
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::time::Instant;
+use std::{env, thread};
+
+use anyhow::{Context, Result, ensure};
+use hushbeat_tests::engine::{self, CHAT_MODEL};
+use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
+use hushbeat_tests::{Server, binaries};
+use serde_json::json;
+
+const ROUNDS: usize = 5;
+
+struct Workload {
+    /// Also its key in `tests/python/peer.py`, which does the same work.
+    name: &'static str,
+    model: &'static str,
+    run: fn(&Server) -> Result<()>,
+}
+
+const WORKLOADS: &[Workload] = &[
+    Workload {
+        name: "decode 32 tokens",
+        model: CHAT_MODEL,
+        run: |server| complete(server, 1, 4, 32),
+    },
+    Workload {
+        name: "decode 32 tokens, batch of 8",
+        model: CHAT_MODEL,
+        run: |server| complete(server, 8, 4, 32),
+    },
+    Workload {
+        name: "prompt of 512 tokens",
+        model: CHAT_MODEL,
+        run: |server| complete(server, 1, 512, 1),
+    },
+];
+
+fn complete(server: &Server, batch: usize, prompt_len: usize, tokens: u32) -> Result<()> {
+    let request = json!({"prompt": vec![1000; prompt_len], "max_tokens": tokens, "temperature": 0});
+    let one = || {
+        let reply = server
+            .post("/v1/completions", &request)?
+            .success()?
+            .json()?;
+        ensure!(reply["usage"]["completion_tokens"] == tokens, "{reply}");
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let callers = Vec::from_iter((0..batch).map(|_| scope.spawn(one)));
+        callers
+            .into_iter()
+            .try_for_each(|caller| caller.join().expect("a caller does not panic"))
+    })
+}
+
+/// `peer.py`, which ends when its input does.
+struct Peer(Child);
+
+impl Peer {
+    fn start() -> Result<Self> {
+        let folder = binaries::repository().join("tests/python");
+        let made = Command::new(folder.join("make-environment"))
+            .stderr(Stdio::inherit())
+            .output()?;
+        ensure!(made.status.success(), "cannot make the Python environment");
+        let mut python = Command::new(format!(
+            "{}/bin/python",
+            str::from_utf8(&made.stdout)?.trim()
+        ));
+        python
+            .arg(folder.join("peer.py"))
+            .env("OMP_NUM_THREADS", "1");
+        Ok(Self(
+            python
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()?,
+        ))
+    }
+
+    fn run(&mut self, workload: &str) -> Result<()> {
+        writeln!(self.0.stdin.as_mut().context("no input")?, "{workload}")?;
+        let mut answer = String::new();
+        BufReader::new(self.0.stdout.as_mut().context("no output")?).read_line(&mut answer)?;
+        ensure!(answer.trim() == "done", "the peer failed");
+        Ok(())
+    }
+}
+
+/// Seconds of CPU and on the clock.
+fn timed(pid: u32, work: impl FnOnce() -> Result<()>) -> Result<[f64; 2]> {
+    let (cpu_before, start) = (cpu_time(pid)?, Instant::now());
+    work()?;
+    Ok([cpu_time(pid)? - cpu_before, start.elapsed()].map(|time| time.as_secs_f64()))
+}
+
+fn main() -> Result<()> {
+    let words = Vec::from_iter(env::args().skip(1).filter(|arg| arg != "--bench"));
+    let is_wanted = |workload: &&Workload| {
+        words.is_empty() || words.iter().any(|word| workload.name.contains(word))
+    };
+    let mut config = tempfile::NamedTempFile::new()?;
+    writeln!(config, "kv_cache_config: {{enable_block_reuse: false}}")?;
+    let mut peer = Peer::start()?;
+
+    print_head(&[
+        "work",
+        "engine, CPU s",
+        "peer, CPU s",
+        "engine / peer",
+        "engine, s",
+        "peer, s",
+    ]);
+    for Workload { name, model, run } in WORKLOADS.iter().filter(is_wanted) {
+        let mut command = engine::command(&["serve", model, "--no-telemetry", "--config"], "")?;
+        let server = engine::start(command.arg(config.path()).env("RAYON_NUM_THREADS", "1"))?;
+        let results = interleave(
+            1 + ROUNDS,
+            &mut [true, false],
+            |is_engine| match is_engine {
+                true => timed(server.process.id(), || run(&server)),
+                false => timed(peer.0.id(), || peer.run(name)),
+            },
+        )?;
+        // The first round warms up.
+        let spread = |side: usize, figure: usize| {
+            Spread::of(results[side][1..].iter().map(|round| round[figure]))
+        };
+        let cell = |side, figure| format!("{:.2}", spread(side, figure));
+        let ratio = format!("{:.2}", spread(0, 0).median / spread(1, 0).median);
+        print_row(&[
+            name,
+            &cell(0, 0),
+            &cell(1, 0),
+            &ratio,
+            &cell(0, 1),
+            &cell(1, 1),
+        ]);
+    }
+    Ok(())
+}

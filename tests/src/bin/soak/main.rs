@@ -1,0 +1,132 @@
+//! Runs an engine and a collector under mixed load, restarting the collector now and then, and
+//! checks that the totals end exact and the memory flat. Linux only.
+
+mod load;
+
+use std::io::Write;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use hushbeat_tests::engine::{self, CHAT_MODEL, IMAGE_MODEL, SPEECH_MODEL};
+use hushbeat_tests::measure::{Spread, print_head, print_row, resident_mib};
+use hushbeat_tests::{Process, Server, binaries, wait_for};
+use serde_json::Value;
+
+use load::Load;
+
+/// The collector is restarted between these: killed and stopped in turn.
+const PERIODS: u32 = 12;
+/// A pool's memory is touched as it is first used, so a small one reaches its size early.
+const CONFIG: &str = "{max_batch_size: 4, kv_cache_config: {max_tokens: 1024}}";
+/// What an allocator's moods explain.
+const MOST_GROWTH: f64 = 1.05;
+
+/// Checks that a long run ends with exact totals and flat memory.
+#[derive(Parser)]
+struct Args {
+    /// How long to run
+    #[arg(long, default_value_t = 60.0)]
+    minutes: f64,
+    /// The pause after each round of requests, in seconds
+    #[arg(long, default_value_t = 10.0)]
+    pause: f64,
+}
+
+fn start_collector(folder: &Path, address: &str) -> Result<Server> {
+    let database = format!("sqlite://{}", folder.join("soak.db").display());
+    let mut command = binaries::command("hushbeat-collector")?;
+    command.args(["serve", "--database", &database, "--listen", address]);
+    Server::when_ready(Process::spawn(&mut command)?, "/readyz")
+}
+
+fn session(collector: &Server) -> Result<Value> {
+    Ok(collector.get_json("/api/v1/sessions")?["sessions"][0].take())
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let period = Duration::try_from_secs_f64(args.minutes * 60.0)? / PERIODS;
+    let pause = Duration::try_from_secs_f64(args.pause)?;
+    let scratch = tempfile::tempdir()?;
+    let mut collector = start_collector(scratch.path(), "127.0.0.1:0")?;
+    let address = collector.url.trim_start_matches("http://").to_owned();
+    let mut config = tempfile::NamedTempFile::new()?;
+    config.write_all(CONFIG.as_bytes())?;
+    let mut command = engine::command(
+        &["serve", CHAT_MODEL, SPEECH_MODEL, IMAGE_MODEL],
+        &collector.url,
+    )?;
+    let mut engine = engine::start(command.arg("--config").arg(config.path()))?;
+    let mut load = Load::calibrate(&engine, || session(&collector))?;
+
+    print_head(&[
+        "minute",
+        "requests",
+        "engine MiB",
+        "collector MiB",
+        "then the collector is",
+    ]);
+    let start = Instant::now();
+    let mut memory = [Vec::new(), Vec::new()];
+    for number in 1..=PERIODS {
+        let mut samples = [Vec::new(), Vec::new()];
+        while samples[0].is_empty() || start.elapsed() < period * number {
+            load.round(&engine)?;
+            thread::sleep(pause);
+            collector.get_json("/api/v1/summary")?;
+            for (samples, server) in samples.iter_mut().zip([&engine, &collector]) {
+                samples.push(resident_mib(server.process.id())?);
+            }
+        }
+        let [of_engine, of_collector] = samples.map(Spread::of);
+        memory[0].push(of_engine.median);
+        memory[1].push(of_collector.median);
+        let is_killed = number % 2 == 1;
+        let minute = (start.elapsed().as_secs_f64() / 60.0).round();
+        let fate = if is_killed { "killed" } else { "stopped" };
+        print_row(&[&minute, &load.requests(), &of_engine, &of_collector, &fate]);
+
+        if is_killed {
+            collector.process.kill()?
+        } else {
+            collector.process.stop()?
+        };
+        // These requests' reports are lost.
+        load.round(&engine)?;
+        collector = start_collector(scratch.path(), &address)?;
+    }
+
+    let caught_up = wait_for("exact totals", || {
+        Ok(load.check(&session(&collector)?).ok())
+    });
+    caught_up.or_else(|_| load.check(&session(&collector)?))?;
+    engine.process.stop()?;
+    let last = wait_for("the terminal report", || {
+        Ok(Some(session(&collector)?).filter(|session| session["status"] == "exited"))
+    })?;
+    load.check(&last)?;
+    let summary = collector.get_json("/api/v1/summary")?;
+    ensure!(
+        summary["sessions"] == 1 && summary["requests"] == load.requests(),
+        "wrong summary: {summary}"
+    );
+    println!("\nThe totals are exact: {load}");
+
+    for (name, medians) in ["engine", "collector"].iter().zip(memory) {
+        // The first quarter is for warming up.
+        let quarters = Vec::from_iter(
+            medians
+                .chunks(PERIODS as usize / 4)
+                .map(|quarter| Spread::of(quarter.to_vec()).median),
+        );
+        let (early, late) = (quarters[1], quarters[3]);
+        println!(
+            "The {name} had {early:.1} MiB in the second quarter, and {late:.1} MiB in the last."
+        );
+        ensure!(late <= early * MOST_GROWTH, "the {name}'s memory grew");
+    }
+    Ok(())
+}
