@@ -69,7 +69,7 @@ CREATE TABLE days (
     usage TEXT NOT NULL,
     PRIMARY KEY (session, next_day, day)
 );
-CREATE INDEX days_by_day ON days (day);
+CREATE INDEX days_by_day ON days (day, next_day);
 
 -- A system, a configuration or an ending, stored once for all the sessions that share it.
 CREATE TABLE parts (

@@ -1,6 +1,6 @@
 //! The database: durable writes in batches, and queries that aggregate where the data is.
 //!
-//! It keeps no state but its queue, so any number of collectors can share one server.
+//! It keeps no state of its own, so any number of collectors can share one server.
 //! `migrations/` explains the tables.
 
 mod aggregate;
@@ -17,7 +17,9 @@ mod parts;
 mod queue;
 mod remove;
 mod rows;
+mod secret;
 mod select;
+mod span;
 mod sql;
 #[cfg(test)]
 mod tests;
@@ -28,6 +30,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 pub(crate) use self::aggregate::{MAX_ROWS, Summary, Totals};
 pub(crate) use self::dimension::Dimension;
@@ -37,12 +40,14 @@ pub(crate) use self::histogram::{Group, Phase};
 pub(crate) use self::import::Entry;
 pub(crate) use self::list::{Cursor, Order, Sort};
 pub(crate) use self::notes::Note;
-pub(crate) use self::select::{Days, Filter};
+pub(crate) use self::select::Filter;
+pub(crate) use self::span::Days;
 pub(crate) use crate::session::{BackupError, BackupLine};
 
 use self::connection::Connection;
 use self::error::retry_conflicts;
 use self::sql::{Row, Sql};
+use self::write::Batch;
 use crate::session::{Day, Liveness, Report, Secret};
 
 /// Time for one write, with its retries. A cluster that loses a node stalls for nearly as long.
@@ -75,9 +80,13 @@ pub(crate) struct Store {
 /// What the handlers and the writing task share.
 struct Database {
     pools: open::Pools,
+    /// Queries wait here for their turn, so that a wait for a connection means an outage.
+    query_turns: Arc<Semaphore>,
     options: StoreOptions,
+    /// It never changes once it is stored.
+    secret: OnceCell<Secret>,
     notes: notes::PendingNotes,
-    flushing_notes: tokio::sync::Mutex<()>,
+    flushing_notes: Mutex<()>,
     last_write_failed: AtomicBool,
 }
 
@@ -87,7 +96,9 @@ impl Store {
         let capacity = options.queue_capacity;
         let database = Arc::new(Database {
             pools: open::open(url, options.query_timeout).await?,
+            query_turns: Arc::new(Semaphore::new(open::READERS as usize)),
             options,
+            secret: OnceCell::new(),
             notes: Default::default(),
             flushing_notes: Default::default(),
             last_write_failed: AtomicBool::new(false),
@@ -110,7 +121,10 @@ impl Store {
 
     /// Returns once the report is committed. One for a deleted session is dropped.
     pub(crate) async fn ingest(&self, report: Report) -> Result<(), StoreError> {
-        self.queue.store(report).await
+        match self.database.session_of(&report).await? {
+            Some(session) => self.queue.store(session).await,
+            None => Ok(()),
+        }
     }
 
     /// Reports that wait to be stored.
@@ -152,15 +166,17 @@ impl Database {
         Day::of(self.now_ms())
     }
 
-    async fn store_reports(&self, reports: &[Report]) -> Result<(), StoreError> {
-        let reports = Vec::from_iter(reports);
-        let storing = self.write(|| async {
+    /// Deletes some sessions for ever, and stores others. Returns which of those are deleted.
+    async fn commit(&self, deleted: &[String], batch: &Batch) -> Result<Vec<String>, StoreError> {
+        let committing = self.write(|| async {
             let mut transaction = self.begin_write().await?;
-            let batch = write::Batch::of_reports(&mut transaction, &reports).await?;
-            write::merge_batch(&mut transaction, batch, self.today()).await?;
-            transaction.commit().await
+            remove::remove_sessions(&mut transaction, deleted).await?;
+            remove::bury(&mut transaction, deleted).await?;
+            let left_out =
+                write::merge_batch(&mut transaction, batch.clone(), self.today()).await?;
+            transaction.commit().await.map(|()| left_out)
         });
-        storing.await
+        committing.await
     }
 
     /// Runs a transaction, again if it conflicts, for `WRITE_TIME` at most.
@@ -196,8 +212,10 @@ impl Database {
     }
 
     async fn reader(&self) -> Result<Connection, StoreError> {
+        let turn = self.query_turns.clone().acquire_owned().await;
+        let turn = turn.map_err(|_| StoreError::Busy)?;
         let reader = self.pools.readers.acquire().await?;
-        reader.for_queries(self.options.query_timeout).await
+        reader.for_queries(turn, self.options.query_timeout).await
     }
 
     /// For queries that must agree with each other.
@@ -215,18 +233,4 @@ impl Database {
         let querying = || async { self.reader().await?.fetch_as(sql.clone(), &read).await };
         retry_conflicts(querying).await
     }
-}
-
-const SELECT_SECRET: &str = "SELECT value FROM meta WHERE name = 'secret'";
-
-/// The store's secret, which is `offered` if it had none. It is made only when first needed, so
-/// a store that has hashed nothing can still take a backup's.
-async fn secret_or(transaction: &mut Connection, offered: &Secret) -> Result<Secret, StoreError> {
-    let row = vec!["secret".into(), offered.0.as_str().into()];
-    let keep = "ON CONFLICT (name) DO NOTHING";
-    transaction
-        .insert("meta (name, value)", vec![row], keep)
-        .await?;
-    let mut row = transaction.fetch_one(Sql::new(SELECT_SECRET, [])).await?;
-    row.take().map(Secret)
 }

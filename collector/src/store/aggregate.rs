@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::select::{Selection, Span};
+use super::select::Selection;
+use super::span::{Days, Span};
 use super::sql::{Row, Sql, labels};
 use super::{Dimension, Filter, Store, StoreError};
 use crate::session::{Amounts, DAY_MS, Day, FAILURES, STATUSES};
@@ -175,16 +176,15 @@ pub(super) fn grouped(keys: &[String], aggregates: &str, rows: Vec<Sql>) -> Sql 
     )
 }
 
-fn summaries(selection: &Selection) -> Sql {
-    let rows = selection.whole().into_iter().map(|span| {
-        let (shared, status) = (session_columns(&span), selection.status());
-        let columns = format!("{shared}, {status} AS status, s.peak_queued, s.peak_active");
-        selection.rows(&span, &columns, "", "TRUE")
-    });
+fn summaries(selection: &Selection, days: Days) -> Sql {
+    let span = Span::whole(days);
+    let (shared, status) = (session_columns(&span), selection.status());
+    let columns = format!("{shared}, {status} AS status, s.peak_queued, s.peak_active");
+    let rows = selection.rows(&span, &columns, "", "TRUE");
     let statuses = STATUSES.map(|status| count_where(&format!("status = '{status}'")));
     let (totals, statuses) = (Totals::columns(), statuses.join(", "));
     let aggregates = format!("{totals}, {statuses}, max(peak_queued), max(peak_active)");
-    grouped(&selection.key_names(false), &aggregates, rows.collect())
+    grouped(&selection.key_names(false), &aggregates, vec![rows])
 }
 
 fn take_summary(row: &mut Row) -> Result<Summary, StoreError> {
@@ -200,7 +200,7 @@ fn take_summary(row: &mut Row) -> Result<Summary, StoreError> {
 
 impl Store {
     pub(crate) async fn summary(&self, filter: &Filter) -> Result<Summary, StoreError> {
-        let select = summaries(&self.select(filter));
+        let select = summaries(&self.select(filter), filter.days);
         let summary = self.database.query(select, take_summary).await?.pop();
         Ok(summary.ok_or(sqlx::Error::RowNotFound)?)
     }
@@ -217,7 +217,7 @@ impl Store {
         let order = format!("ORDER BY count(*) DESC, {keys} LIMIT {limit}");
         let read = |row: &mut Row| Ok((selection.take_key(row)?, take_summary(row)?));
         self.database
-            .query(summaries(&selection).between("", &order), read)
+            .query(summaries(&selection, filter.days).between("", &order), read)
             .await
     }
 
@@ -227,7 +227,7 @@ impl Store {
         by: &[Dimension],
     ) -> Result<Vec<DayTotals>, StoreError> {
         let selection = self.select(filter).by(by);
-        let rows = selection.daily().into_iter().map(|span| {
+        let rows = Span::daily(filter.days).map(|span| {
             let after_gap = "(base.day >= 0 AND base.day + 1 < base.next_day) AS after_gap";
             let columns = format!("{}, {after_gap}", session_columns(&span));
             selection.rows(&span, &columns, "", "TRUE")
@@ -238,7 +238,7 @@ impl Store {
             Totals::columns(),
             count_where("is_new")
         );
-        let select = grouped(&selection.key_names(true), &aggregates, rows.collect());
+        let select = grouped(&selection.key_names(true), &aggregates, rows.into());
         let read = |row: &mut Row| {
             Ok(DayTotals {
                 day: Day(row.take()?),
@@ -254,9 +254,8 @@ impl Store {
     /// The most sessions that ran at once on the filter's days, each from its first report to
     /// its last.
     pub(crate) async fn peak_sessions(&self, filter: &Filter) -> Result<i64, StoreError> {
-        let sessions = self.select(filter).sessions();
-        // A session that is running at the peak is one of those that reported in the range, and
-        // their peak lies inside it: all had begun by its end, and none had ended before its start.
+        let sessions = self.select(filter).sessions(&Span::reporting(filter.days));
+        // All had begun by the last day and none had ended before the first, so the peak is on one.
         let starts = sessions.between("SELECT s.first_seen_ms AS moment, 1 AS step", "");
         let ends = sessions.between("SELECT s.last_seen_ms + 1, -1", "");
         let select = Sql::join([starts, ends], "UNION ALL").between(

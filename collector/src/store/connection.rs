@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, Database, Encode, PgPool, Postgres, Sqlite, SqlitePool, Type};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::StoreError;
 use super::sql::{Dialect, Param, Row, Sql, number_placeholders, tuple};
@@ -36,7 +37,7 @@ impl Pool {
         Ok(Connection {
             link,
             in_transaction: false,
-            keeps_statements: true,
+            query_turn: None,
         })
     }
 
@@ -58,7 +59,8 @@ enum Link {
 pub(super) struct Connection {
     link: Link,
     in_transaction: bool,
-    keeps_statements: bool,
+    /// Held by a reader.
+    query_turn: Option<OwnedSemaphorePermit>,
 }
 
 impl Connection {
@@ -69,9 +71,13 @@ impl Connection {
         }
     }
 
-    /// Readies it for queries that are each run once, and may run for `limit` at most.
-    pub(super) async fn for_queries(mut self, limit: Duration) -> Result<Self, StoreError> {
-        self.keeps_statements = false;
+    /// Readies it for queries, which may run for `limit` at most.
+    pub(super) async fn for_queries(
+        mut self,
+        turn: OwnedSemaphorePermit,
+        limit: Duration,
+    ) -> Result<Self, StoreError> {
+        self.query_turn = Some(turn);
         // A server has its limit from the moment it connects.
         if let Link::Sqlite(link) = &mut self.link {
             let deadline = Instant::now() + limit;
@@ -95,7 +101,8 @@ impl Connection {
     }
 
     pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
-        let keep = self.keeps_statements;
+        // A query's text has the time in it, so it never comes again.
+        let keep = self.query_turn.is_none();
         Ok(match &mut self.link {
             Link::Sqlite(link) => {
                 let query = bound(sql.text, sql.params).persistent(keep);

@@ -5,8 +5,8 @@ use futures_util::stream::try_unfold;
 
 use super::error::retry_conflicts;
 use super::sql::{Row, Sql};
-use super::{Filter, SELECT_SECRET, Store, StoreError, parts, rows};
-use crate::session::{BackupLine, Secret, Session, csv_header, csv_row};
+use super::{Filter, Store, StoreError, parts, rows};
+use crate::session::{BackupLine, Session, csv_header, csv_row};
 
 /// Sessions in a page. Each may have a row of a few KiB for each day of the retention.
 const PAGE_SESSIONS: usize = 32;
@@ -124,8 +124,7 @@ impl Export {
                 ids.into_iter().map(BackupLine::Deleted).collect()
             }
             Next::Secret => {
-                let line = |row: &mut Row| Ok(BackupLine::Secret(Secret(row.take()?)));
-                database.query(Sql::new(SELECT_SECRET, []), line).await?
+                Vec::from_iter(database.secret_if_made().await?.map(BackupLine::Secret))
             }
             Next::End => return Ok(None),
         };

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::aggregate::{
     count_where, counts_errors, counts_requests, grouped, limited, sum, take_sum,
 };
-use super::select::{Selection, Span};
+use super::select::Selection;
+use super::span::Span;
 use super::sql::{Row, Sql};
 use super::{Dimension, Filter, Store, StoreError};
 use crate::session::{Day, Runtime};
@@ -129,9 +130,9 @@ impl Store {
     ) -> Result<Vec<Count>, StoreError> {
         let selection = self.select(filter).by(by);
         let spans = if daily {
-            selection.daily()
+            Span::daily(filter.days).into()
         } else {
-            selection.whole()
+            vec![Span::whole(filter.days)]
         };
         let counts = if group.key == "errors" {
             counts_errors()
@@ -158,11 +159,11 @@ impl Store {
         let rows = match phase.column {
             Some(column) => {
                 let columns = format!("CAST({column} AS TEXT) AS label, 1 AS amount");
-                vec![selection.rows(&selection.reporting(), &columns, "", &condition)]
+                vec![selection.rows(&Span::reporting(filter.days), &columns, "", &condition)]
             }
             None => {
                 let path = phase.runtime.path_of_bins(phase.name);
-                self.members(&selection, &selection.whole(), &path, &condition)
+                self.members(&selection, &[Span::whole(filter.days)], &path, &condition)
             }
         };
         self.counts(&selection, rows, false).await
@@ -178,7 +179,7 @@ impl Store {
         let selection = self.select(filter).by(by);
         let condition = format!("{} AND {}", uses(phase.runtime), counts_requests());
         let columns = format!("{} AS has_bins", phase.has_bins());
-        let rows = selection.rows(&selection.reporting(), &columns, "", &condition);
+        let rows = selection.rows(&Span::reporting(filter.days), &columns, "", &condition);
         let aggregates = ["has_bins", "NOT has_bins"].map(count_where).join(", ");
         let select = grouped(&selection.key_names(false), &aggregates, vec![rows]);
         let read = |row: &mut Row| {

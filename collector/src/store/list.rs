@@ -5,6 +5,7 @@ use std::fmt;
 use hushbeat_schemas::SessionId;
 
 use super::error::retry_conflicts;
+use super::span::Span;
 use super::sql::{Row, Sql};
 use super::{Filter, Store, StoreError, parts, rows};
 use crate::session::{HOUR_MS, Session};
@@ -113,7 +114,7 @@ impl Store {
         cursor: Option<Cursor>,
         limit: usize,
     ) -> Result<Page, StoreError> {
-        let selected = self.select(filter).sessions();
+        let selected = self.select(filter).sessions(&Span::reporting(filter.days));
         let count = selected.between("SELECT count(*)", "");
         // Ids first, so that the sort does not carry whole records.
         let mut places =
@@ -155,7 +156,10 @@ impl Store {
         after: &str,
         limit: usize,
     ) -> Result<Vec<String>, StoreError> {
-        let mut select = self.select(filter).sessions().between("SELECT s.id", "");
+        let selected = self
+            .select(filter)
+            .sessions(&Span::reporting_by_id(filter.days));
+        let mut select = selected.between("SELECT s.id", "");
         let page = format!("AND s.id > ? ORDER BY s.id LIMIT {limit}");
         select.append(Sql::new(page, [after.into()]));
         self.database.query(select, Row::take).await

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::select::Days;
+use super::span::Days;
 use super::sql::{Param, Sql};
 use super::{Database, Store, StoreError};
 use crate::session::Day;
@@ -113,7 +113,11 @@ impl Database {
 
 impl Store {
     /// Counts a note. It never waits.
-    pub(crate) fn note(&self, note: Note) {
+    pub(crate) fn note(&self, mut note: Note) {
+        // The table has one spelling of unknown, and a statement may not change a row twice.
+        for text in [&mut note.product, &mut note.version, &mut note.field] {
+            text.take_if(|text| text.is_empty());
+        }
         self.database.notes.add((self.database.today(), note), 1);
     }
 

@@ -14,11 +14,11 @@ use super::error::{OpenError, cause};
 /// Queries that run at once. More would only share the same cores.
 pub(super) const READERS: u32 = 4;
 
-/// On a server, one connection for reports and one for all else that writes.
-const SERVER_WRITERS: u32 = 2;
+/// On a server: for reports, for retention, and for a deletion or a readiness probe.
+const SERVER_WRITERS: u32 = 3;
 
-/// How long a write waits for a connection. A sender is better served by a quick 503.
-const WRITER_WAIT: Duration = Duration::from_secs(3);
+/// How long to keep trying for a connection. A caller is better served by a quick 503.
+const CONNECTION_WAIT: Duration = Duration::from_secs(5);
 
 /// How long a write waits for another process's, such as an import's.
 const SQLITE_LOCK_WAIT: Duration = Duration::from_secs(10);
@@ -44,7 +44,7 @@ pub(super) async fn open(url: &str, query_timeout: Duration) -> Result<Pools, Op
         Some(("sqlite", path)) => {
             // What other programs need in order to create the file.
             let path = path.strip_suffix("?mode=rwc").unwrap_or(path);
-            let opened = open_file(Path::new(path), query_timeout).await;
+            let opened = open_file(Path::new(path)).await;
             opened.map_err(|error| {
                 explain(error, |cause| OpenError::File {
                     path: path.to_owned(),
@@ -92,7 +92,7 @@ async fn migrate(
     attempt().await
 }
 
-async fn open_file(path: &Path, query_timeout: Duration) -> Result<Pools, MigrateError> {
+async fn open_file(path: &Path) -> Result<Pools, MigrateError> {
     create_privately(path).map_err(sqlx::Error::Io)?;
     let options = SqliteConnectOptions::new()
         .filename(path)
@@ -114,17 +114,17 @@ async fn open_file(path: &Path, query_timeout: Duration) -> Result<Pools, Migrat
     .await?;
     first.close().await?;
 
-    let pool = |size, wait| {
+    let pool = |size| {
         SqlitePoolOptions::new()
             .max_connections(size)
-            .acquire_timeout(wait)
+            .acquire_timeout(SQLITE_LOCK_WAIT)
             .test_before_acquire(false)
     };
-    let writers = pool(1, SQLITE_LOCK_WAIT).connect_lazy_with(options.clone());
+    let writers = pool(1).connect_lazy_with(options.clone());
     let reading = options.pragma("query_only", "on");
     Ok(Pools {
         writers: Pool::Sqlite(writers),
-        readers: Pool::Sqlite(pool(READERS, query_timeout).connect_lazy_with(reading)),
+        readers: Pool::Sqlite(pool(READERS).connect_lazy_with(reading)),
     })
 }
 
@@ -163,7 +163,7 @@ async fn open_server(
     migrate(async || migrator.run_direct(None, &mut first, false).await).await?;
     first.close().await?;
 
-    let pool = |size, wait, statement_time: Duration| {
+    let pool = |size, statement_time: Duration| {
         let mut settings = format!("SET statement_timeout = {};", statement_time.as_millis());
         if !is_cockroach {
             // A plan made while the tables were empty is ten times slower once they are not.
@@ -173,7 +173,7 @@ async fn open_server(
         }
         let pool = PgPoolOptions::new()
             .max_connections(size)
-            .acquire_timeout(wait)
+            .acquire_timeout(CONNECTION_WAIT)
             .after_connect(move |connection, _| {
                 let settings = sqlx::raw_sql(AssertSqlSafe(settings.clone()));
                 Box::pin(async move { settings.execute(connection).await.map(drop) })
@@ -181,7 +181,7 @@ async fn open_server(
         Pool::Postgres(pool.connect_lazy_with(options.clone()))
     };
     Ok(Pools {
-        writers: pool(SERVER_WRITERS, WRITER_WAIT, super::WRITE_TIME),
-        readers: pool(READERS, query_timeout, query_timeout),
+        writers: pool(SERVER_WRITERS, super::WRITE_TIME),
+        readers: pool(READERS, query_timeout),
     })
 }

@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::MissedTickBehavior;
 
 use super::{Database, StoreError};
-use crate::session::Report;
+use crate::session::Session;
 
 /// Reports in one transaction. Past a few dozen a commit's cost no longer shows.
 const BATCH_REPORTS: usize = 256;
@@ -18,7 +18,7 @@ const NOTES_PERIOD: Duration = Duration::from_secs(1);
 type Reply = oneshot::Sender<Result<(), StoreError>>;
 
 enum Message {
-    Store(Box<Report>, Reply),
+    Store(Box<Session>, Reply),
     /// Dropped once all before it are stored.
     Close(oneshot::Sender<()>),
 }
@@ -34,7 +34,7 @@ impl Queue {
     }
 
     /// Returns once the report is committed, and at once if there is no room for it.
-    pub(super) async fn store(&self, report: Report) -> Result<(), StoreError> {
+    pub(super) async fn store(&self, report: Session) -> Result<(), StoreError> {
         let (reply, outcome) = oneshot::channel();
         let message = Message::Store(Box::new(report), reply);
         self.0.try_send(message).map_err(|_| StoreError::Busy)?;
@@ -66,7 +66,10 @@ async fn commit_all(database: Arc<Database>, mut queue: mpsc::Receiver<Message>)
         if reports.is_empty() {
             continue;
         }
-        let outcome = database.store_reports(&reports).await;
+        let outcome = database
+            .commit(&[], &reports.into_iter().collect())
+            .await
+            .map(drop);
         if outcome.is_err() {
             // Those behind would each wait out the same failure.
             messages.extend(std::iter::from_fn(|| queue.try_recv().ok()));
@@ -84,7 +87,7 @@ fn sort(
     messages: &mut Vec<Message>,
     queue: &mut mpsc::Receiver<Message>,
     closers: &mut Vec<oneshot::Sender<()>>,
-) -> (Vec<Report>, Vec<Reply>) {
+) -> (Vec<Session>, Vec<Reply>) {
     let report = |message| match message {
         Message::Store(report, reply) => Some((*report, reply)),
         Message::Close(reply) => {

@@ -14,6 +14,9 @@ const BATCH_ROWS: usize = 256;
 /// Ids found by one scan. Parts and filters have no index, so each scan should find many.
 const IDS_PER_SCAN: usize = 16_384;
 
+/// Rounds of retention between two searches for unused parts, which read every session.
+const ROUNDS_PER_SWEEP: u32 = 24;
+
 impl Store {
     /// Returns whether there was such a session.
     pub(crate) async fn delete(&self, id: &str) -> Result<bool, StoreError> {
@@ -38,25 +41,27 @@ impl Store {
     /// Removes what is older than `retention`, now and from time to time. It never returns.
     pub(crate) async fn keep_retention(&self, retention: Duration) {
         let period = (retention / 10).clamp(Duration::from_secs(1), Duration::from_secs(3600));
-        loop {
-            if let Err(cause) = self.expire(retention).await {
+        for round in (0..ROUNDS_PER_SWEEP).cycle() {
+            let mut outcome = self.expire(retention).await;
+            // Not in the first round: a collector that has just started has enough to read.
+            if round == 1 && outcome.is_ok() {
+                outcome = expire_parts(&self.database).await;
+            }
+            if let Err(cause) = outcome {
                 tracing::warn!(%cause, "retention failed, and will be tried again");
             }
             tokio::time::sleep(period).await;
         }
     }
 
-    pub(super) async fn expire(&self, retention: Duration) -> Result<(), StoreError> {
+    async fn expire(&self, retention: Duration) -> Result<(), StoreError> {
         let database = &self.database;
         let retention_ms = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
         let cutoff_ms = database.now_ms().saturating_sub(retention_ms).max(0);
         let cutoff = Day::of(cutoff_ms).0;
 
-        while database
-            .write(|| expire_sessions(database, cutoff_ms))
-            .await?
-            > 0
-        {}
+        let some_sessions = || expire_sessions(database, cutoff_ms);
+        while database.write(some_sessions).await? > 0 {}
 
         // The last day before the cutoff stays, undated: the next day's usage is counted from it.
         let days_where = |condition: String| {
@@ -80,7 +85,7 @@ impl Store {
         ] {
             while database.execute(&statement).await? > 0 {}
         }
-        expire_parts(database).await
+        Ok(())
     }
 }
 
@@ -141,7 +146,7 @@ async fn expire_sessions(database: &Database, cutoff_ms: i64) -> Result<usize, S
 }
 
 /// A writer trusts a part that is marked as used on its today, which may be our yesterday.
-async fn expire_parts(database: &Database) -> Result<(), StoreError> {
+pub(super) async fn expire_parts(database: &Database) -> Result<(), StoreError> {
     let idle_since = Day(database.today().0 - 1);
     let unused = parts::unused(&mut database.reader().await?, idle_since, IDS_PER_SCAN).await?;
     // Each part has up to some hundreds of facts.

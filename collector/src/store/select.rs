@@ -1,36 +1,12 @@
-//! From a filter to SQL: which sessions, under which keys, and with which increase.
-//!
-//! Every query reads sessions through here. Usage is cumulative, so its increase over some days
-//! is the last row up to their end, less the last row before their start: two rows a session at
-//! most, however many days there are.
+//! From a filter and keys to SQL. Every query reads sessions through here.
 
 use serde_json::Value;
 
 use super::dimension::{Dimension, Source};
+use super::span::{Days, Span};
 use super::sql::{Param, Row, Sql};
 use super::{Store, StoreError, parts};
-use crate::session::{
-    DAY_MS, Day, HOUR_MS, Liveness, MISSED_INTERVALS, PartKind, STATUSES, canonical_text,
-};
-
-/// UTC days, inclusive.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Days {
-    pub(crate) from: Option<Day>,
-    pub(crate) to: Option<Day>,
-}
-
-impl Days {
-    /// Never the baseline, which is no day.
-    fn first(self) -> i64 {
-        self.from.map_or(Day::FIRST, |from| from.max(Day::FIRST)).0
-    }
-
-    pub(super) fn contain(self, day: &str) -> String {
-        let last = self.to.map_or(i64::MAX, |to| to.0);
-        format!("{day} >= {} AND {day} <= {last}", self.first())
-    }
-}
+use crate::session::{Liveness, MISSED_INTERVALS, PartKind, STATUSES, canonical_text};
 
 #[derive(Clone, Default)]
 pub(crate) struct Filter {
@@ -45,66 +21,6 @@ pub(super) struct Selection<'a> {
     filter: &'a Filter,
     liveness: Liveness,
     by: &'a [Dimension],
-}
-
-/// Rows of `sessions s`, each over a span of days.
-pub(super) struct Span {
-    tables: String,
-    condition: String,
-    end: End,
-    /// Whether `base` is joined: the row of `days` before the span.
-    pub(super) has_base: bool,
-    /// The day, if the span is one day of a series.
-    pub(super) day: Option<&'static str>,
-}
-
-/// Where the totals at the end of a span are.
-#[derive(PartialEq)]
-enum End {
-    Session,
-    Day,
-    /// In `closed` if the session reported after the span, and otherwise in the session.
-    Either,
-}
-
-impl Span {
-    /// A column that both `sessions` and `days` have, at the end of the span.
-    pub(super) fn at_end(&self, column: &str) -> String {
-        match self.end {
-            End::Session => format!("s.{column}"),
-            End::Day => format!("closed.{column}"),
-            End::Either => {
-                format!("CASE WHEN closed.day IS NULL THEN s.{column} ELSE closed.{column} END")
-            }
-        }
-    }
-
-    /// Null if it was never reported, and 0 if a faulty sender's total fell.
-    pub(super) fn increase(&self, column: &str) -> String {
-        let end = self.at_end(column);
-        match self.has_base {
-            true => format!(
-                "CASE WHEN {end} < base.{column} THEN 0 ELSE {end} - coalesce(base.{column}, 0) END"
-            ),
-            false => end,
-        }
-    }
-
-    /// In a series, a session's ending counts on its last day only.
-    pub(super) fn has_ending(&self) -> bool {
-        self.end != End::Day
-    }
-
-    /// Joins the last day before `first_day`. The null key spares most sessions the look-up.
-    fn with_base(mut self, first_day: &str, next_day: &str) -> Self {
-        self.has_base = true;
-        self.tables += &format!(
-            " LEFT JOIN days base ON base.session = \
-             CASE WHEN s.first_seen_ms < s.last_day * {DAY_MS} THEN s.id END \
-             AND base.next_day {next_day} {first_day} AND base.day < {first_day}"
-        );
-        self
-    }
 }
 
 impl Store {
@@ -123,72 +39,10 @@ impl<'a> Selection<'a> {
     }
 
     /// `FROM … WHERE …`, with a row of `sessions s` for each selected session.
-    pub(super) fn sessions(&self) -> Sql {
-        let span = self.reporting();
+    pub(super) fn sessions(&self, span: &Span) -> Sql {
         let mut sql = Sql::new(format!("FROM {} WHERE {}", span.tables, span.condition), []);
         sql.append(self.terms());
         sql
-    }
-
-    /// The sessions that reported on the filter's days.
-    pub(super) fn reporting(&self) -> Span {
-        let days = self.filter.days;
-        let mut span = Span {
-            tables: "sessions s".to_owned(),
-            condition: self.reported_since(),
-            end: End::Session,
-            has_base: false,
-            day: None,
-        };
-        if let Some(Day(to)) = days.to {
-            span.end = End::Either;
-            span.tables += &format!(
-                " LEFT JOIN days closed ON closed.session = CASE WHEN s.last_day > {to} THEN s.id END \
-                 AND closed.next_day > {to} AND closed.day <= {to}"
-            );
-            span.condition += &format!(" AND {}", days.contain("coalesce(closed.day, s.last_day)"));
-        }
-        span
-    }
-
-    /// One row a session, over all of the filter's days.
-    pub(super) fn whole(&self) -> Vec<Span> {
-        let (days, span) = (self.filter.days, self.reporting());
-        match days == Days::default() {
-            true => vec![span],
-            false => vec![span.with_base(&days.first().to_string(), ">=")],
-        }
-    }
-
-    /// One row for each day on which a session reported.
-    pub(super) fn daily(&self) -> Vec<Span> {
-        let closed = "days closed JOIN sessions s ON s.id = closed.session";
-        let spans = [
-            (
-                "sessions s",
-                End::Session,
-                "s.last_day",
-                self.reported_since(),
-            ),
-            (closed, End::Day, "closed.day", "TRUE".to_owned()),
-        ];
-        let spans = spans.map(|(tables, end, day, condition)| {
-            let span = Span {
-                tables: tables.to_owned(),
-                condition: format!("{condition} AND {}", self.filter.days.contain(day)),
-                end,
-                has_base: false,
-                day: Some(day),
-            };
-            span.with_base(day, "=")
-        });
-        spans.into()
-    }
-
-    fn reported_since(&self) -> String {
-        let from = self.filter.days.from;
-        let hour = from.map(|from| from.start_ms() / HOUR_MS);
-        hour.map_or("TRUE".to_owned(), |hour| format!("s.last_hour >= {hour}"))
     }
 
     /// `SELECT keys, {columns} FROM span{beside} WHERE filter AND {condition}`. The keys are

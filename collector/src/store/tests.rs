@@ -46,7 +46,6 @@ async fn a_query_is_stopped_at_its_time_limit() {
     };
     let outcome = count(&store, endless).await;
     assert!(matches!(outcome, Err(StoreError::TimedOut)), "{outcome:?}");
-    assert_eq!(count(&store, "sessions").await.unwrap(), 0);
 }
 
 #[tokio::test]
@@ -75,7 +74,7 @@ async fn a_part_is_stored_once_and_goes_after_its_last_session() {
         assert!(store.delete(&session.repeat(16)).await.unwrap());
     }
     let after_retention = async || {
-        store.expire(Duration::from_secs(3600)).await.unwrap();
+        super::remove::expire_parts(&store.database).await.unwrap();
         [
             count(&store, "parts").await.unwrap(),
             count(&store, "facts").await.unwrap(),

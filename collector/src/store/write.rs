@@ -5,38 +5,24 @@ use std::collections::btree_map::Entry;
 
 use super::connection::Connection;
 use super::sql::{Param, Sql};
-use super::{StoreError, parts, rows, secret_or};
-use crate::session::{Day, Report, Secret, Session};
+use super::{StoreError, parts, rows};
+use crate::session::{Day, Session};
 
 /// Sessions by id, each the merge of what came for it. Ordered, so that two collectors take
 /// their locks in the same order.
-#[derive(Default)]
+#[derive(Clone)]
 pub(super) struct Batch(BTreeMap<String, Session>);
 
-impl Batch {
-    pub(super) async fn of_reports(
-        transaction: &mut Connection,
-        reports: &[&Report],
-    ) -> Result<Self, StoreError> {
-        let mut secret = Secret::random();
-        if reports.iter().any(|report| report.needs_secret()) {
-            secret = secret_or(transaction, &secret).await?;
+impl FromIterator<Session> for Batch {
+    fn from_iter<I: IntoIterator<Item = Session>>(sessions: I) -> Self {
+        let mut batch = BTreeMap::new();
+        for session in sessions {
+            match batch.entry(session.id.clone()) {
+                Entry::Vacant(entry) => drop(entry.insert(session)),
+                Entry::Occupied(entry) => entry.into_mut().merge(&session),
+            }
         }
-        let mut batch = Self::default();
-        for session in reports
-            .iter()
-            .filter_map(|report| report.to_session(&secret))
-        {
-            batch.add(session);
-        }
-        Ok(batch)
-    }
-
-    pub(super) fn add(&mut self, session: Session) {
-        match self.0.entry(session.id.clone()) {
-            Entry::Vacant(entry) => drop(entry.insert(session)),
-            Entry::Occupied(entry) => entry.into_mut().merge(&session),
-        }
+        Self(batch)
     }
 }
 

@@ -88,16 +88,6 @@ async fn a_node_killed_under_load_loses_no_acknowledged_report() {
         .unwrap();
     on_doomed_node.url = url.into();
     let collectors = [serve(&database).await, serve(&on_doomed_node).await];
-    let mut cluster = PgConnection::connect(&database.url).await.unwrap();
-    let is_replicated = async || {
-        let short = "SELECT count(*) FROM crdb_internal.ranges_no_leases WHERE array_length(replicas, 1) < 3";
-        sqlx::query_scalar::<_, i64>(short)
-            .fetch_one(&mut cluster)
-            .await
-            .unwrap()
-            == 0
-    };
-    eventually("every range has three replicas", is_replicated).await;
 
     // Each sender turns from one collector to the other, as a load balancer would have it.
     let (acknowledged, done) = (
