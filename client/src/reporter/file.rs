@@ -25,9 +25,11 @@ pub(super) fn append(path: &Path, mut envelope: Vec<u8>) -> Delivery {
 fn open_with_room(path: &Path, bytes: usize) -> io::Result<File> {
     let is_full = |file: fs::Metadata| file.is_file() && file.len() + bytes as u64 > MAX_BYTES;
     if fs::metadata(path).is_ok_and(is_full) {
-        // The file itself moves, never a link to it such as /dev/stderr.
-        let file = fs::canonicalize(path)?;
-        fs::rename(&file, file.with_added_extension("1"))?;
+        // What a link such as /dev/stderr leads to may be the host's own log, which must stay.
+        if path.is_symlink() {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        fs::rename(path, path.with_added_extension("1"))?;
     }
     let mut options = OpenOptions::new();
     options.create(true).append(true);

@@ -4,6 +4,8 @@ use std::fs;
 
 use crate::support::*;
 
+const LIMIT: u64 = 8 << 20;
+
 /// Blanks what differs between two runs of one host.
 fn without_run_details(envelope: &str) -> String {
     let report = Report::parse(envelope);
@@ -49,7 +51,6 @@ fn it_appends_the_bytes_that_would_be_sent() {
 
 #[test]
 fn a_full_file_makes_way_for_a_new_one() {
-    const LIMIT: u64 = 8 << 20;
     let host = Host::new(|_| serve(config()));
     for _ in 0..2 {
         fs::File::create(host.path("seen.jsonl"))
@@ -85,4 +86,15 @@ fn a_place_that_cannot_be_written_harms_nothing_and_opens_no_connection() {
         assert_eq!(finished.stderr.lines().count(), 1, "{place}");
     }
     server.assert_connections(0, "a broken local file");
+}
+
+#[test]
+fn a_full_file_behind_a_link_is_left_as_it_is() {
+    let host = Host::new(|_| serve(config()));
+    let log = fs::File::create(host.path("engine.log")).unwrap();
+    log.set_len(LIMIT).unwrap();
+    std::os::unix::fs::symlink("engine.log", host.path("link")).unwrap();
+    host.launch().envs("HUSHBEAT_LOCAL=link").run();
+    assert_eq!(fs::metadata(host.path("link")).unwrap().len(), LIMIT);
+    assert_eq!(fs::read_dir(host.path("")).unwrap().count(), 2);
 }
