@@ -3,5 +3,9 @@
 mod deployment;
 mod embedding;
 mod engine;
+mod form;
 mod llm_usage;
 mod opt_out;
+mod speech;
+mod visual;
+mod visual_telemetry;
