@@ -1,12 +1,17 @@
 //! Reads a config file in two stages, so that its opt-out is known before it is validated.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
+use serde_saphyr::UserMessageFormatter;
 
 use super::{Config, keys};
+
+/// A larger file is some other file, such as a model's weights.
+const MAX_BYTES: usize = 1 << 20;
 
 /// A config file that was read once (it may be a pipe) and is not yet validated.
 pub(crate) struct ConfigFile {
@@ -37,9 +42,21 @@ impl ConfigFile {
 }
 
 fn parse(path: &Path) -> Result<Value> {
-    let file = File::open(path).context("cannot be read; check the path given to --config")?;
-    serde_saphyr::from_reader(file)
-        .map_err(|error| anyhow!("not valid YAML: {}", error.without_snippet()))
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| anyhow!("cannot be read: {error}; check the path given to --config"))?;
+    ensure!(
+        bytes.len() <= MAX_BYTES,
+        "is over 1 MiB; check the path given to --config"
+    );
+    // Only the reader understands every byte-order mark.
+    serde_saphyr::from_reader(&bytes[..]).map_err(|error| {
+        let cause = error
+            .without_snippet()
+            .render_with_formatter(&UserMessageFormatter);
+        anyhow!("not valid YAML: {cause}")
+    })
 }
 
 fn typed(mut tree: Value) -> Result<Config> {
@@ -50,7 +67,7 @@ fn typed(mut tree: Value) -> Result<Config> {
         bail!("expected lines of `key: value`, such as `max_batch_size: 4`");
     }
     keys::check(&tree)?;
-    drop_blanks(&mut tree);
+    tidy(&mut tree);
     let config: Config = serde_path_to_error::deserialize(tree).map_err(|error| {
         let cause = crate::api::in_plain_words(error.inner());
         anyhow!("`{}`: {cause}", error.path())
@@ -60,9 +77,18 @@ fn typed(mut tree: Value) -> Result<Config> {
 }
 
 /// A key with no value, such as a section whose lines are commented out, takes its default.
-fn drop_blanks(tree: &mut Value) {
-    if let Value::Object(section) = tree {
-        section.retain(|_, value| !value.is_null());
-        section.values_mut().for_each(drop_blanks);
+/// No setting is text, so the quotes that templating tools put around a value mean nothing.
+fn tidy(tree: &mut Value) {
+    match tree {
+        Value::Object(section) => {
+            section.retain(|_, value| !value.is_null());
+            section.values_mut().for_each(tidy);
+        }
+        Value::String(text) => {
+            if let Ok(value @ (Value::Bool(_) | Value::Number(_))) = serde_saphyr::from_str(text) {
+                *tree = value;
+            }
+        }
+        _ => {}
     }
 }

@@ -33,7 +33,8 @@ fn check_section(given: &Value, defaults: &Value, prefix: &str, known: &[String]
             check_section(value, default, &format!("{path}."), known)?;
             continue;
         }
-        match nearest(key, known).map(|meant| meant.rsplit_once('.').unwrap_or(("", meant))) {
+        match nearest(key, prefix, known).map(|meant| meant.rsplit_once('.').unwrap_or(("", meant)))
+        {
             Some(("", name)) => bail!("unknown key `{path}`; did you mean `{name}`?"),
             Some((section, name)) => {
                 bail!("unknown key `{path}`; did you mean `{name}`, under `{section}`?")
@@ -44,19 +45,25 @@ fn check_section(given: &Value, defaults: &Value, prefix: &str, known: &[String]
     Ok(())
 }
 
-fn nearest<'a>(key: &str, known: &'a [String]) -> Option<&'a str> {
+/// Of equally similar keys, one in the section `prefix` wins.
+fn nearest<'a>(key: &str, prefix: &str, known: &'a [String]) -> Option<&'a str> {
     let last_part = |path: &str| path.rsplit('.').next().unwrap_or(path).to_lowercase();
+    let rank = |path: &'a String| {
+        let is_here = path
+            .strip_prefix(prefix)
+            .is_some_and(|name| !name.contains('.'));
+        (
+            strsim::jaro_winkler(&last_part(key), &last_part(path)),
+            is_here,
+            path.as_str(),
+        )
+    };
     known
         .iter()
-        .map(|path| {
-            (
-                strsim::jaro_winkler(&last_part(key), &last_part(path)),
-                path,
-            )
-        })
-        .filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, path)| path.as_str())
+        .map(rank)
+        .filter(|(similarity, ..)| *similarity >= LEAST_SIMILARITY)
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
+        .map(|(.., path)| path)
 }
 
 fn paths(section: &Value, prefix: &str) -> Vec<String> {

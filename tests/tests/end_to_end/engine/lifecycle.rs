@@ -239,6 +239,10 @@ fn the_preview_is_what_serve_sends_however_the_config_file_was_saved() -> Result
         )
         .into_bytes(),
         CONFIG.replace("false", "False").into_bytes(),
+        CONFIG
+            .replace("false", "'no'")
+            .replace('3', "'3'")
+            .into_bytes(),
         utf16,
     ] {
         let mut command = toy.command(&["telemetry", "preview", toy.path(), "--config"])?;
