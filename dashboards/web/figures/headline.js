@@ -19,7 +19,8 @@ const change = (now, before) => (now == null || !before ? null : now / before - 
  */
 async function changes(source, current) {
   const { period, today } = source.page;
-  if (period.from === null || period.from > today) return null;
+  // Nothing was reported before 1970, and the period before such a day may have no date.
+  if (period.from === null || period.from > today || period.from < "1970") return null;
   const to = period.to !== null && period.to < today ? period.to : today;
   const earlier = periodBefore(period.from, to);
   const previous = source.summary(earlier);

@@ -35,9 +35,9 @@ export function fill(element, ...children) {
 
 const CONTROLS = "a[href], button, input, select, summary, [tabindex]";
 
-/** @param {Element} control */
+/** Its card and its name. A link's address will not do: it changes with the filters. @param {Element} control */
 const identity = (control) =>
-  control.getAttribute("data-key") ?? control.getAttribute("href") ?? control.textContent;
+  `${control.closest("section")?.ariaLabel}/${control.getAttribute("data-key") ?? control.textContent}`;
 
 /**
  * Like `fill`, but the focus, the caret and inner scrolling pass to the new children's twins.

@@ -1,6 +1,7 @@
 // Overview: how large the fleet is, whether it grows, and what it runs on.
 
 import { card } from "../components/card.js";
+import { stats, statsTable } from "../components/stats.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { countsFigure } from "../figures/counts.js";
 import { dailyLine, dailyShares } from "../figures/daily.js";
@@ -26,6 +27,7 @@ export const overview = {
         meaning: "Deployments that reported on each day.",
         of: (row) => row.deployments,
       }),
+      "At once": atOnce,
     }),
     card(
       page,
@@ -63,6 +65,23 @@ export const overview = {
     }),
   ],
 };
+
+/** @type {Loader} */
+async function atOnce(source) {
+  const [{ sessions }, { peakSessions }] = await Promise.all([
+    source.summary(),
+    source.filtered("concurrency"),
+  ]);
+  const figures = [
+    { label: "Sessions", value: sessions },
+    { label: "Most at once", value: peakSessions },
+  ];
+  return {
+    body: stats(figures),
+    note: "Every restart is a new session, so neither figure says how many people there are.",
+    table: statsTable(figures),
+  };
+}
 
 /** Every request that has no VisualGen modality was the LLM runtime's. @type {Loader} */
 async function requestsByKind(source) {

@@ -44,8 +44,18 @@ async function list(source) {
   // The API's cursors lead forward only, so the URL keeps those of the pages before.
   const cursors = route.params.getAll("view.cursor");
   const query = { limit: PAGE_SIZE, sort, order, search, cursor: cursors.at(-1) };
-  /** @type {{sessions: Session[], total: number, next: string | null}} */
-  const { sessions, total, next } = await source.filtered("sessions", query);
+  /** @type {{sessions: Session[], total: number, next: string | null} | null} */
+  const answer = await source.filtered("sessions", query).catch((error) => {
+    if (error.status === 400 && cursors.length > 0) return null;
+    throw error;
+  });
+  if (answer === null) {
+    const restart = h("a", { href: route.withOptions({}) }, "Back to the first sessions");
+    return {
+      body: h("p", { class: "no-data" }, "This link's place in the list is lost.", restart),
+    };
+  }
+  const { sessions, total, next } = answer;
 
   /** @param {string} text @param {string[]} cursor */
   const turn = (text, cursor) =>
