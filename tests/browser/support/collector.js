@@ -18,6 +18,10 @@ const env = Object.fromEntries(inherited);
 const run = (program, args) =>
   promisify(execFile)(join(binaries, program), args, { env, maxBuffer: 2 ** 28 });
 
+/** A synthetic fleet's envelopes, a line each. @param {number} sessions @param {string[]} args */
+export const fleet = async (sessions, ...args) =>
+  (await run("fleet", ["--sessions", `${sessions}`, ...args])).stdout;
+
 /** @param {Record<string, string>} [variables] */
 export async function startCollector(variables) {
   const scratch = await mkdtemp(join(tmpdir(), "hushbeat-"));
@@ -51,11 +55,10 @@ export async function startCollector(variables) {
     url,
     /** Each is dated by its `sentTs`. @param {object[]} envelopes */
     import: (envelopes) => importLines(envelopes.map((e) => JSON.stringify(e)).join("\n")),
-    /** Gives the totals that the generator counted. @param {number} sessions */
-    async importFleet(sessions) {
+    /** Gives the totals that the generator counted. @param {number} sessions @param {Date} end */
+    async importFleet(sessions, end) {
       const totals = join(scratch, "totals.json");
-      const { stdout } = await run("fleet", ["--sessions", `${sessions}`, "--totals", totals]);
-      await importLines(stdout);
+      await importLines(await fleet(sessions, "--end", end.toISOString(), "--totals", totals));
       return JSON.parse(await readFile(totals, "utf8"));
     },
     /** @param {object} envelope */

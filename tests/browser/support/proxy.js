@@ -1,0 +1,27 @@
+// A reverse proxy that puts a collector under a path prefix, and can pretend that it is down.
+
+import { once } from "node:events";
+import { createServer, request } from "node:http";
+
+/** @import { AddressInfo } from "node:net" */
+
+/** @param {string} target @param {string} prefix */
+export async function startProxy(target, prefix) {
+  const server = createServer((incoming, reply) => {
+    const { url = "", method, headers } = incoming;
+    if (!url.startsWith(`${prefix}/`)) return reply.writeHead(404).end();
+    if (proxy.failing?.test(url)) return reply.writeHead(502).end("<h1>Bad Gateway</h1>");
+    const forwarded = request(target + url.slice(prefix.length), { method, headers }, (answer) =>
+      answer.pipe(reply.writeHead(answer.statusCode ?? 502, answer.headers)),
+    );
+    return incoming.pipe(forwarded.on("error", () => reply.destroy()));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const proxy = {
+    url: `http://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}${prefix}`,
+    /** The paths that get a 502. @type {RegExp | undefined} */
+    failing: undefined,
+    stop: () => server.close().closeAllConnections(),
+  };
+  return proxy;
+}

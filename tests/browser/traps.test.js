@@ -1,0 +1,177 @@
+// Small fleets on which a naive page gives a wrong answer. Each has a version to itself.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { Reader, launch } from "./support/browser.js";
+import { startCollector } from "./support/collector.js";
+import { DAY_MS, noonAgo, sender, times } from "./support/reports.js";
+
+const [browser, collector] = await Promise.all([launch(), startCollector()]);
+const reader = await Reader.open(browser, collector.url);
+after(() => reader.close().finally(() => Promise.all([browser.close(), collector.stop()])));
+
+const at = noonAgo(2);
+let cases = 0;
+
+/** Imports one case's reports, and opens a page on them alone. @param {string} path @param {(version: string) => object[]} reports */
+async function show(path, reports, query = "period=30d") {
+  const version = `1.${++cases}.0`;
+  await collector.import(reports(version));
+  await reader.visit(`${path}?version=${version}&${query}`);
+}
+
+test("percentiles come from merged bins, and say who sent none", async () => {
+  await show("visual-gen", (v) => [
+    sender(v)({ at, requests: 99, seconds: 1 }),
+    sender(v)({ at, requests: 1, seconds: 100 }),
+    sender(v)({ at, requests: 7, stock: true }),
+  ]);
+  assert.equal((await reader.stat("p95", "Latency")).text, "1.05 s");
+  assert.match(await reader.card("Latency").innerText(), /bins of 2 sessions; 1 sent none/);
+});
+
+test("a busy session is one session, and unknown is not off", async () => {
+  const quantized = (/** @type {string} */ quantizationAlgo) => ({ quantizationAlgo });
+  const reports = (/** @type {string} */ v) => [
+    sender(v, quantized("FP8"))({ at, requests: 9100 }),
+    ...times(9, () => sender(v, quantized(""))({ at, requests: 100 })),
+    ...times(6, () => sender(v, null)({ at })),
+  ];
+  await show("settings", reports, "view.setting=visualGen.quantizationAlgo");
+  assert.deepEqual(await reader.rows(reader.card("Quantization")), [
+    "none 90% 9 90% 9 9% 900",
+    "FP8 10% 1 10% 1 91% 9,100",
+    "Unknown 6 6 0",
+  ]);
+  await reader.visit(`settings?version=1.${cases}.0&view.setting=features.lora`);
+  assert.match(await reader.card("LoRA").innerText(), /No data\s+Unknown for all 16 sessions/);
+});
+
+test("silence is not a crash", async () => {
+  await show("reliability", (v) => [
+    ...times(6, () => sender(v)({ at, exit: "clean" })),
+    sender(v)({ at, exit: "exception" }),
+    ...times(3, () => sender(v)({ at })),
+  ]);
+  const { text, detail } = await reader.stat("Ended in failure");
+  assert.deepEqual([text, detail], ["14.3%", "1 of 7 known endings"]);
+  assert.match(await reader.card("Totals").innerText(), /ending of 3 sessions is unknown/);
+});
+
+test("a start that sent only its exit is a failed start", async () => {
+  await show("reliability", (v) => [
+    ...times(8, () => sender(v)({ at })),
+    ...times(2, () => sender(v, null)({ at, exit: "exception", phase: "model_initialization" })),
+  ]);
+  const { text, detail } = await reader.stat("Failed starts");
+  assert.deepEqual([text, detail], ["20%", "2 of 10 starts"]);
+});
+
+test("rates are not averaged, and peaks are not added", async () => {
+  await show("reliability", (v) => [
+    sender(v)({ at, requests: 2, errors: 1, queue: 8 }),
+    sender(v)({ at, requests: 998, queue: 6 }),
+  ]);
+  assert.equal((await reader.stat("Errors per 100 requests")).text, "0.1");
+  assert.equal((await reader.stat("Sessions with errors")).detail, "1 of 2 sessions");
+  assert.equal((await reader.stat("Longest queue")).text, "8");
+});
+
+test("restarts are sessions, and few of them run at once", async () => {
+  const minute = (/** @type {number} */ n) => new Date(at.getTime() + n * 60_000);
+  /** @param {string} version @param {number} from @param {number} to */
+  const run = (version, from, to) => {
+    const report = sender(version);
+    return [report({ at: minute(from) }), report({ at: minute(to), exit: "clean" })];
+  };
+  const restarts = (/** @type {string} */ v) =>
+    [...Array(20).keys()].flatMap((n) => run(v, n, n + 0.5));
+  await show("", (v) => [...run(v, 0, 20), ...restarts(v)], "view.sessions-by-day=at-once");
+  assert.equal((await reader.stat("Sessions")).value, 21);
+  assert.equal((await reader.stat("Most at once")).value, 2);
+});
+
+test("a gap in reports is marked, not shown as a spike", async () => {
+  await show("", (v) => {
+    const report = sender(v);
+    return [report({ at: noonAgo(5), requests: 100 }), report({ at, requests: 400 })];
+  });
+  const busy = (await reader.csv("Requests by day")).filter((line) => !line.includes(",0,0,"));
+  assert.deepEqual(
+    busy.map((line) => line.slice(11)),
+    ["100,0,false", "300,300,false"],
+  );
+  assert.match(
+    await reader.card("Requests by day").innerText(),
+    /today is partial.*\n.*ringed day/,
+  );
+});
+
+test("a full counter makes the total a floor", async () => {
+  await show("", (v) => [
+    sender(v)({ at, requests: 2 ** 32 - 1 }),
+    sender(v)({ at, requests: 10 }),
+  ]);
+  const { value, text } = await reader.stat("Requests");
+  assert.deepEqual([value, text], [4_294_967_305, "≥ 4.29B"]);
+});
+
+test("a partial today is not a fall", async (context) => {
+  // One request a millisecond, all of yesterday and today so far.
+  const start = new Date();
+  const soFar = start.getTime() % DAY_MS;
+  const reports = (/** @type {string} */ v) => {
+    const report = sender(v);
+    return [
+      report({ at: noonAgo(1), requests: DAY_MS }),
+      report({ at: start, requests: DAY_MS + soFar }),
+    ];
+  };
+  await show("", reports, "period=today");
+  const elapsed = soFar + Date.now() - start.getTime();
+  if (elapsed >= DAY_MS) return context.skip("midnight UTC passed during the test");
+
+  const change = Number(
+    (await reader.csv("The fleet")).find((line) => line.startsWith("requests"))?.split(",")[3],
+  );
+  // The collector's clock has whole seconds, and ran on while the page loaded.
+  const [least, most] = [soFar / (elapsed + 1000) - 1, soFar / Math.max(1, soFar - 1000) - 1];
+  assert(least <= change && change <= most, `a change of ${change}`);
+});
+
+test("Compare calls a changed mix no change, and a few sessions too little", async () => {
+  /** @param {string} version @param {number} fast @param {number} slow */
+  const release = (version, fast, slow) => [
+    ...times(3, () =>
+      sender(version, { gpuName: "NVIDIA H200" })({ at, requests: fast, seconds: 1 }),
+    ),
+    ...times(3, () =>
+      sender(version, { gpuName: "NVIDIA L4" })({ at, requests: slow, seconds: 10 }),
+    ),
+    sender(version, { gpuName: "NVIDIA B200" })({ at, requests: 500, seconds: slow }),
+  ];
+  await collector.import([...release("2.0.0rc1", 900, 100), ...release("2.0.0", 100, 900)]);
+  await reader.visit("compare");
+  const rows = await reader.rows(reader.card("Latency"));
+  assert.deepEqual(rows.map((row) => /NVIDIA (\w+) (\D+) /.exec(row)?.slice(1).join(": ")).sort(), [
+    "B200: Too little to say",
+    "H200: No clear change",
+    "L4: No clear change",
+  ]);
+  assert.match(await reader.card("Latency").locator("thead").innerText(), /2\.0\.0rc1\s+2\.0\.0\s/);
+});
+
+test("Compare finds more errors and more failed starts", async () => {
+  const failing = { at, exit: "exception", phase: "model_initialization" };
+  await collector.import([
+    ...times(30, () => sender("3.9.0")({ at, requests: 100, errors: 1 })),
+    ...times(15, () => sender("3.10.0")({ at, requests: 100, errors: 9 })),
+    ...times(15, () => sender("3.10.0")(failing)),
+  ]);
+  await reader.visit("compare?period=all");
+  const found = await reader.rows(reader.card("What changed"));
+  assert.deepEqual(
+    found.map((row) => /More \w+/.exec(row)?.[0]),
+    ["More errors", "More failures"],
+  );
+});
