@@ -24,7 +24,7 @@ const at = (name, route, check) =>
 const expected = (dimension) =>
   Object.fromEntries(
     Object.entries(fleet.by[dimension]).map(([value, { sessions, requests }]) => [
-      value || "Unknown",
+      value || (dimension === "gpuName" ? "None or unknown" : "Unknown"),
       [sessions, requests],
     ]),
   );
@@ -103,7 +103,7 @@ at("a click filters every page, and links and Back keep working", "?period=all",
   await reader.click(page.getByRole("link", { name: "Remove the filter" }));
   assert.equal((await reader.stat("Sessions")).value, fleet.sessions);
 
-  await reader.click(reader.card("Hardware").getByRole("link", { name: "Unknown" }));
+  await reader.click(reader.card("Hardware").getByRole("link", { name: "None or unknown" }));
   assert.equal((await reader.stat("Sessions")).value, fleet.by.gpuName[""].sessions);
 });
 

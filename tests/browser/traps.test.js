@@ -47,6 +47,15 @@ test("a busy session is one session, and unknown is not off", async () => {
   assert.match(await reader.card("LoRA").innerText(), /No data\s+Unknown for all 16 sessions/);
 });
 
+test("a process with both runtimes gives each page its own requests", async () => {
+  await show("llm", (v) => [sender(v)({ at, requests: 9, textRequests: 2 })]);
+  assert.equal((await reader.stat("Requests")).value, 2);
+  assert.deepEqual(await reader.bars("Serving"), { "Not disaggregated": [1, 2] });
+  await reader.visit(`visual-gen?version=1.${cases}.0`);
+  assert.equal((await reader.stat("Requests")).value, 9);
+  assert.deepEqual(Object.values(await reader.bars("Models")), [[1, 9]]);
+});
+
 test("silence is not a crash", async () => {
   await show("reliability", (v) => [
     ...times(6, () => sender(v)({ at, exit: "clean" })),

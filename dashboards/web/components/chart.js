@@ -151,7 +151,7 @@ const lines = ({ series, points, lastIsPartial }, colourOf) =>
         style: { ...line, dash: [4 * devicePixelRatio], fill: `${stroke}0d` },
       },
       {
-        values: only(alone),
+        values: only((at) => alone(at) || (lastIsPartial && at === last)),
         style: { stroke, paths: () => null, points: { show: true, size: 7, fill: stroke } },
       },
       {

@@ -17,8 +17,11 @@ export function factsOf({ llm, visualGen, system }) {
   const [text, visual] = [llm?.metrics, visualGen?.metrics];
   const reports = Boolean(text ?? visual);
   return {
-    /** @type {string | null} */
-    model: visualGen?.config?.modelId ?? llm?.config?.architectureClassName ?? null,
+    /** Each runtime's model, by the dimension that names it. @type {[string, string][]} */
+    models: Object.entries({
+      architectureClassName: llm?.config?.architectureClassName,
+      modelId: visualGen?.config?.modelId,
+    }).filter(([, name]) => name),
     /** @type {string | null} */
     gpuName: system?.gpuName ?? null,
     requests: reports ? sum([text?.requests, total(visual?.requestsByModality)]) : null,
@@ -62,7 +65,7 @@ export function sessionTable(page, sessions, sorting) {
       ? UNKNOWN
       : h("a", { href: page.route.to("sessions", { [dimension]: String(value) }) }, String(value));
   const row = (/** @type {Session} */ session) => {
-    const { model, gpuName, requests, errors } = factsOf(session);
+    const { models, gpuName, requests, errors } = factsOf(session);
     const href = page.route.to(`sessions/${session.sessionId}`);
     const id = h(
       "a",
@@ -73,7 +76,12 @@ export function sessionTable(page, sessions, sorting) {
       twoLines(id, session.disaggRole),
       statusBadge(session),
       twoLines(filter("version", session.version), filter("product", session.product)),
-      twoLines(filter("model", model), gpuName && filter("gpuName", gpuName)),
+      twoLines(
+        models.length
+          ? models.flatMap(([by, name], at) => [at > 0 && ", ", filter(by, name)])
+          : UNKNOWN,
+        gpuName && filter("gpuName", gpuName),
+      ),
       compact(requests),
       compact(errors),
       duration(session.sessionDurationSec),
@@ -96,7 +104,8 @@ export const sessionValues = (sessions) => ({
   ],
   rows: sessions.map((session) => {
     const { sessionId, status, product, version, lastSeen, sessionDurationSec } = session;
-    const { model, gpuName, requests, errors } = factsOf(session);
+    const { models, gpuName, requests, errors } = factsOf(session);
+    const model = models.map(([, name]) => name).join(", ") || null;
     return [
       sessionId,
       status,

@@ -3,7 +3,14 @@
 import { barList, topAndRest } from "../components/bars.js";
 import { noData } from "../components/card.js";
 import { count, counted, ratio, sum } from "../lib/format.js";
-import { bucketOrder, filterValue, nameOf, valueName } from "../lib/names.js";
+import {
+  LLM_SESSIONS,
+  VISUAL_SESSIONS,
+  bucketOrder,
+  filterValue,
+  nameOf,
+  valueName,
+} from "../lib/names.js";
 
 /** @import { Bar } from "../components/bars.js" */
 /** @import { Source } from "../lib/source.js" */
@@ -20,22 +27,45 @@ export const together = (rows) => ({
 });
 
 /**
+ * On one runtime's page, a process that has both must not bring the other's requests along.
+ * @param {Source} source @param {string} dimension @param {Scope} [scope]
+ * @returns {Promise<(row: BreakdownRow) => number | null>}
+ */
+async function runtimeRequests(source, dimension, scope) {
+  const isRuntime = scope === LLM_SESSIONS || scope === VISUAL_SESSIONS;
+  if (!isRuntime || (await source.summary({ runtimeKind: "mixed" })).sessions === 0) {
+    return (row) => row.requests;
+  }
+  const query = { by: dimension, ...source.within(scope) };
+  const { rows } = await source.usage("visualGen.requestsByModality", query);
+  const byValue = Map.groupBy(rows, ({ key }) => filterValue(key[0]));
+  return ({ key, requests }) => {
+    const visual = sum((byValue.get(filterValue(key[0])) ?? []).map((row) => row.count));
+    return requests && (scope === VISUAL_SESSIONS ? visual : requests - visual);
+  };
+}
+
+/**
  * A dimension's known values, and its unknown. When the API cuts the list short, `cut` weighs what
  * it left out, so that the parts still add up.
  * @param {Source} source @param {string} dimension @param {Scope} [scope]
  */
 export async function valuesOf(source, dimension, scope) {
   const query = source.within(scope);
-  const { rows, truncated } = await source.breakdown(dimension, query);
+  const [{ rows, truncated }, ownRequests] = await Promise.all([
+    source.breakdown(dimension, query),
+    runtimeRequests(source, dimension, scope),
+  ]);
   const listed = together(rows);
   const all = truncated ? await source.summary(query) : listed;
   const cut = {
     sessions: all.sessions - listed.sessions,
     requests: all.requests && all.requests - (listed.requests ?? 0),
   };
+  const own = rows.map((row) => ({ ...row, requests: ownRequests(row) }));
   return {
-    known: rows.filter((row) => row.key[0] !== null),
-    unknown: rows.find((row) => row.key[0] === null),
+    known: own.filter((row) => row.key[0] !== null),
+    unknown: own.find((row) => row.key[0] === null),
     cut: truncated ? [cut] : [],
   };
 }
@@ -70,7 +100,8 @@ export const breakdown = (dimension, options = {}) =>
         { count: row.sessions, share: row === apart ? null : ratio(row.sessions, whole.sessions) },
         { count: row.requests, share: row === apart ? null : ratio(row.requests, whole.requests) },
       ].slice(0, measures.length);
-    const name = (/** @type {Key | undefined} */ key) => (key === null && absent) || valueName(key);
+    const name = (/** @type {Key | undefined} */ key) =>
+      (key === null && absent) || valueName(key, dimension);
     /** @type {(row: BreakdownRow) => Bar} */
     const bar = (row) => ({
       name: name(row.key[0]),

@@ -30,13 +30,22 @@ async function pairs(source, { product, versions }, measure) {
   );
   const keys = new Map(sides.flat().map(({ key }) => [JSON.stringify(key), key]));
   return [...keys]
-    .map(([id, [model = null, gpuName = null]]) => {
+    .map(([id, [model = null, gpuName = null, dimension = "model"]]) => {
       const [before, after] = [befores?.get(id), afters?.get(id)];
       // Unknown and unlisted models are many models, whose mix may be all that changed.
       const comparable = measure.name === startMeasure.name || (model && model !== "other");
       const verdict = comparable ? measure.verdict(before, after) : "thin";
       const change = before && after ? measure.change(before, after) : null;
-      return { model, gpuName, before, after, verdict, change, measure };
+      return {
+        model,
+        dimension: String(dimension),
+        gpuName,
+        before,
+        after,
+        verdict,
+        change,
+        measure,
+      };
     })
     .sort(
       (a, b) =>
@@ -60,16 +69,12 @@ const badge = (pair) => h("span", { class: `badge ${TONES[pair.verdict]}` }, ver
 
 /** @param {Source} source @param {Pair} pair */
 const gpuLink = ({ page }, { gpuName }) =>
-  h(
-    "a",
-    { href: page.filterLink({ gpuName }) },
-    gpuName === null ? "No known GPU" : valueName(gpuName),
-  );
+  h("a", { href: page.filterLink({ gpuName }) }, valueName(gpuName, "gpuName"));
 
 /** @param {Source} source @param {Pair} pair */
 function line(source, pair) {
-  const { model, before, after, change, measure } = pair;
-  const href = source.page.filterLink({ model });
+  const { model, dimension, before, after, change, measure } = pair;
+  const href = source.page.filterLink({ [dimension]: model });
   return [
     twoLines(
       h("a", { href }, model === null ? "Unknown model" : valueName(model)),

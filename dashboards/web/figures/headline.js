@@ -84,12 +84,14 @@ export async function headline(source) {
 
   const names = /** @type {const} */ (["sessions", "deployments", "requests", "errors"]);
   const states = /** @type {const} */ (["live", "silent", "exited"]);
+  const isCompared = compared !== null && compared.before.sessions > 0;
   const notes = [
     `${compact(now.sessionsWithUsage)} of ${counted(now.sessions, "session")} report usage.`,
     now.saturatedSessions > 0 && `The counters of ${count(now.saturatedSessions)} are full.`,
     "Silent is not crashed.",
-    compared && `Before is ${shortDay(compared.earlier.from)} to ${shortDay(compared.earlier.to)}.`,
-    compared && (period.to ?? today) >= today && "Changes allow for today being partial.",
+    isCompared &&
+      `Before is ${shortDay(compared.earlier.from)} to ${shortDay(compared.earlier.to)}.`,
+    isCompared && (period.to ?? today) >= today && "Changes allow for today being partial.",
   ];
   return {
     body: stats(figures),

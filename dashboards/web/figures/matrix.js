@@ -12,14 +12,17 @@ import { go } from "../lib/route.js";
 /** @import { Page } from "../lib/page.js" */
 /** @import { BreakdownRow, Loader, Scope } from "../lib/types.js" */
 
-/** One side's headings: its largest values, the rest, the unknown. @param {BreakdownRow[]} rows @param {number} side */
-function headings(rows, side) {
+/** One side's headings: its largest values, the rest, the unknown. @param {BreakdownRow[]} rows @param {number} side @param {string} dimension */
+function headings(rows, side, dimension) {
   const byValue = Map.groupBy(rows, (row) => filterValue(row.key[side]));
   const size = (/** @type {string} */ value) =>
     sum((byValue.get(value) ?? []).map((row) => row.sessions));
   const known = [...byValue.keys()].filter(Boolean).sort((a, b) => size(b) - size(a));
   const [top, rest] = topAndRest(known, 6);
-  const single = (/** @type {string} */ value) => ({ name: valueName(value), values: [value] });
+  const single = (/** @type {string} */ value) => ({
+    name: valueName(value, dimension),
+    values: [value],
+  });
   return [
     ...top.map(single),
     ...(rest.length ? [{ name: `${rest.length} more`, values: rest }] : []),
@@ -32,7 +35,7 @@ export const matrix = (down, across, scope) => async (source) => {
   const { rows, truncated } = await source.breakdown(`${down},${across}`, source.within(scope));
   if (rows.length === 0) return noData("No sessions.");
 
-  const [lines, columns] = [headings(rows, 0), headings(rows, 1)];
+  const [lines, columns] = [headings(rows, 0, down), headings(rows, 1, across)];
   /** @param {string[]} first @param {string[]} [second] */
   const sessions = (first, second) =>
     sum(
@@ -72,9 +75,12 @@ export const matrix = (down, across, scope) => async (source) => {
         { label: nameOf(down) },
         { label: nameOf(across) },
         { label: "Sessions", kind: "count" },
-        { label: "Requests", kind: "count" },
       ],
-      rows: rows.map((row) => [...row.key.map(valueName), row.sessions, row.requests]),
+      rows: rows.map(({ key, sessions }) => [
+        valueName(key[0], down),
+        valueName(key[1], across),
+        sessions,
+      ]),
     },
   };
 };

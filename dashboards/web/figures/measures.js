@@ -16,6 +16,7 @@ import * as verdicts from "../lib/verdicts.js";
  * @typedef {object} Measure
  * @property {string} name
  * @property {(source: Source, query: {product: string, version: string}) => Promise<Row[]>} rows
+ *   Keyed by model and GPU, then by the dimension that names the model unless it is `model`.
  * @property {(before: Row | undefined, after: Row | undefined) => Verdict} verdict
  * @property {(row: Row) => Child} cell
  * @property {(before: Row, after: Row) => string} change
@@ -34,12 +35,14 @@ const relative = (before, after) =>
 /** @param {string} name @param {string[]} phases A model has samples in one of them. @returns {Measure<LatencyRow>} */
 const latencyMeasure = (name, phases) => ({
   name,
-  rows: async (source, query) => {
-    const answers = await Promise.all(phases.map((p) => source.latency(p, { ...query, by: BY })));
-    // A process with both runtimes has one model name, so the phase is part of the pair.
-    return answers.flatMap(({ rows }, at) =>
-      rows.map((row) => ({ ...row, key: [...row.key, at] })),
-    );
+  async rows(source, query) {
+    const ofPhase = async (/** @type {string} */ phase) => {
+      // Not `model`, which in a process with both runtimes names only one of its two.
+      const model = phase in LLM_PHASES ? "architectureClassName" : "modelId";
+      const { rows } = await source.latency(phase, { ...query, by: `${model},gpuName` });
+      return rows.map((row) => ({ ...row, key: [...row.key, model] }));
+    };
+    return (await Promise.all(phases.map(ofPhase))).flat();
   },
   verdict: verdicts.latencyVerdict,
   cell: (row) =>

@@ -20,7 +20,7 @@ const rates = (dimension, { headings, of, meaning }) =>
     const { rows } = await source.breakdown(dimension);
     const all = rows
       .map((row) => ({
-        name: valueName(row.key[0]),
+        name: valueName(row.key[0], dimension),
         href: source.page.filterLink({ [dimension]: row.key[0] }),
         part: of(row)[0] ?? 0,
         whole: of(row)[1] ?? 0,

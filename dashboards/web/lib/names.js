@@ -53,11 +53,17 @@ export const filterValue = (key) =>
 /** @type {Record<string, string>} */
 const TIME_UNITS = { m: " min", h: " h", d: " d" };
 
-/** A key or a bucket in words. Other values stay as the API spells them. @param {Key | undefined} key */
-export function valueName(key) {
+// A machine without a GPU reports no name for it, just as a session that never said.
+const OF_GPU = ["gpuName", "cudaVersion"];
+
+/**
+ * A key or a bucket in words. Other values stay as the API spells them.
+ * @param {Key | undefined} key @param {string} [dimension]
+ */
+export function valueName(key, dimension = "") {
   const text = filterValue(key);
   const [, side, edge, unit = ""] = /^(le|gt)_([\d.]+)([mhd])?$/.exec(text) ?? [];
-  if (!side) return text || "Unknown";
+  if (!side) return text || (OF_GPU.includes(dimension) ? "None or unknown" : "Unknown");
   if (text === "le_0") return "0";
   return `${side === "le" ? "Up to" : "Over"} ${count(Number(edge))}${TIME_UNITS[unit] ?? ""}`;
 }

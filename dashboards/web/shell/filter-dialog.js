@@ -57,7 +57,7 @@ const valueList = (page, dimension) =>
       const value = filterValue(key[0]);
       const box = h("input", { type: "checkbox", value, checked: chosen.includes(value) });
       const size = h("small", {}, counted(sessions, "session"));
-      return h("li", {}, h("label", {}, box, valueName(value), size));
+      return h("li", {}, h("label", {}, box, valueName(value, dimension), size));
     });
     return h("ul", { class: "choices scrolls", "aria-label": "Values" }, items);
   });

@@ -72,7 +72,7 @@ function openDaysDialog({ period, today, route }) {
 function chips({ route }) {
   const filters = Object.entries(route.filters);
   const chip = (/** @type {[string, string[]]} */ [name, values]) => {
-    const chosen = values.map(valueName).join(" or ");
+    const chosen = values.map((value) => valueName(value, name)).join(" or ");
     const label = `Remove the filter ${nameOf(name)} is ${chosen}`;
     const href = route.with({ [name]: null });
     return h(

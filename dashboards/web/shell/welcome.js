@@ -16,7 +16,7 @@ export function welcome() {
       "An engine with the hushbeat client",
       `HUSHBEAT_ENDPOINT=${base} \\\n  hushbeat-engine serve HuggingFaceTB/SmolLM2-135M-Instruct`,
     ),
-    way("vLLM", `VLLM_USAGE_STATS_SERVER=${base}/ingest/vllm vllm serve MODEL`),
+    way("vLLM", `VLLM_USAGE_STATS_SERVER=${base}/ingest/vllm \\\n  vllm serve MODEL`),
     way("Reports saved to a file", "hushbeat-collector import reports.jsonl"),
     h(
       "p",

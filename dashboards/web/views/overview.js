@@ -6,7 +6,7 @@ import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { countsFigure } from "../figures/counts.js";
 import { dailyLine, dailyShares } from "../figures/daily.js";
 import { headline } from "../figures/headline.js";
-import { sum } from "../lib/format.js";
+import { count, counted, sum } from "../lib/format.js";
 
 /** @import { Loader } from "../lib/types.js" */
 
@@ -85,11 +85,15 @@ async function atOnce(source) {
 
 /** Every request that has no VisualGen modality was the LLM runtime's. @type {Loader} */
 async function requestsByKind(source) {
-  const [{ requests }, { rows }] = await Promise.all([
+  const [{ requests, sessions, sessionsWithUsage }, { rows }] = await Promise.all([
     source.summary(),
     source.usage("visualGen.requestsByModality"),
   ]);
   const text = (requests ?? 0) - sum(rows.map(({ count }) => count));
   const llm = text > 0 ? [{ label: "text and speech", count: text }] : [];
-  return countsFigure("requestsByModality", [...llm, ...rows]);
+  const figure = countsFigure("requestsByModality", [...llm, ...rows]);
+  // Those that report none are nearly all LLM sessions, so text is understated, not just sampled.
+  const unseen = sessions - sessionsWithUsage;
+  const caveat = `Text is a floor: ${count(unseen)} of ${counted(sessions, "session")} report no usage.`;
+  return unseen && figure.note ? { ...figure, note: `${figure.note}\n${caveat}` } : figure;
 }

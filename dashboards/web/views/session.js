@@ -112,9 +112,14 @@ export async function session(page, id) {
 
 /** @param {Session} snapshot */
 function story(snapshot) {
-  const { model, gpuName } = factsOf(snapshot);
+  const { models, gpuName } = factsOf(snapshot);
   const engine = [snapshot.product, snapshot.version].filter(Boolean).join(" ");
-  return [engine, model, gpuName, `last seen ${moment(snapshot.lastSeen)} UTC`]
+  return [
+    engine,
+    ...models.map(([, name]) => name),
+    gpuName,
+    `last seen ${moment(snapshot.lastSeen)} UTC`,
+  ]
     .filter(Boolean)
     .join(" · ");
 }

@@ -199,7 +199,10 @@ const byVersion = (setting) => async (source) => {
         { label: "Value" },
         ...MEASURES.map((m) => ({ label: nameOf(m), kind: /** @type {const} */ ("count") })),
       ],
-      rows: rows.map((row) => [...row.key.map(valueName), ...MEASURES.map((m) => row[m])]),
+      rows: rows.map((row) => [
+        ...row.key.map((key) => valueName(key)),
+        ...MEASURES.map((m) => row[m]),
+      ]),
     },
   };
 };

@@ -7,7 +7,8 @@ import { fleet } from "./collector.js";
 const lines = (await fleet(40)).trim().split("\n");
 const sample = lines.find((line) => /visual_gen_initial_report.*hushbeat_usage/.test(line));
 const ended = lines.find((line) => line.includes("trtllm_exit_report"));
-assert(sample && ended, "the generator wrote no sample to edit");
+const text = lines.find((line) => /trtllm_initial_report.*hushbeat_usage/.test(line));
+assert(sample && ended && text, "the generator wrote no sample to edit");
 const template = JSON.parse(sample);
 const [initialReport, usage] = template.events.map((/** @type {any} */ e) => e.parameters);
 const exitReport = JSON.parse(ended).events.find(
@@ -21,10 +22,17 @@ const exitReport = JSON.parse(ended).events.find(
  * @property {number} [errors]
  * @property {number} [queue]
  * @property {number} [seconds] What each request took.
+ * @property {number} [textRequests] Makes it a process with both runtimes.
  * @property {boolean} [stock] Sends schema 0.8 alone.
  * @property {string} [exit] How it ended.
  * @property {string} [phase] Where it ended.
  */
+
+/** @param {number} requests */
+function alsoText(requests) {
+  const { llm } = JSON.parse(String(text)).events.at(-1).parameters;
+  return { runtimeKind: "mixed", llm: { ...llm, metrics: { requests } } };
+}
 
 /**
  * A new session. Each call of the result gives its next cumulative report.
@@ -64,7 +72,12 @@ export function sender(version, facts = {}) {
         gpuCount: 1,
       },
       trtllm_exit_report: exit && { ...exitReport, ...place, ...summary, ...ending },
-      hushbeat_usage: !figures.stock && { ...usage, ordinal, visualGen: { summary, bins } },
+      hushbeat_usage: !figures.stock && {
+        ...usage,
+        ordinal,
+        visualGen: { summary, bins },
+        ...(figures.textRequests ? alsoText(figures.textRequests) : {}),
+      },
     };
     const ts = at.toISOString();
     return {
