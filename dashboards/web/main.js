@@ -22,13 +22,14 @@ main.after(staleness);
 let shown = {};
 /** How far down the reader was at each URL, for the back button. @type {Map<string, number>} */
 const depths = new Map();
-let rendering = new AbortController();
+/** The rendering in progress. A finished one is never aborted: its dialogs still load. @type {AbortController | undefined} */
+let rendering;
 let timer = 0;
 
 /** Abandons the rendering in progress, and starts another. */
 function begin() {
   clearTimeout(timer);
-  rendering.abort();
+  rendering?.abort();
   rendering = new AbortController();
   return { route: new Route(location.hash), signal: rendering.signal };
 }
@@ -46,6 +47,7 @@ function show(route, { title, content }) {
 async function navigate() {
   const { route, signal } = begin();
   main.ariaBusy = "true";
+  document.querySelector("dialog")?.close();
   refill(header, masthead(route));
   const screen = await compose(route, signal);
   const settled = screen.page?.settled();
@@ -66,7 +68,7 @@ async function navigate() {
   if (depth) scrollTo({ top: depth });
   shown.answers = answers;
   main.ariaBusy = "false";
-  schedule(screen);
+  finish(screen);
 }
 
 /** Draws the page again out of sight, and swaps it in if its figures changed. */
@@ -86,7 +88,7 @@ async function refresh() {
     show(route, screen);
     shown.answers = answers;
   }
-  schedule(screen);
+  finish(screen);
 }
 
 /** Replacing the page now would close a menu, or lose a selection or a dialog's way back. */
@@ -96,7 +98,8 @@ const readerIsBusy = () =>
   String(getSelection()) !== "";
 
 /** @param {Screen} screen */
-function schedule({ title }) {
+function finish({ title }) {
+  rendering = undefined;
   if (title !== "Sign in") later(title === "Welcome" ? WELCOME_REFRESH_MS : REFRESH_MS);
 }
 

@@ -8,6 +8,7 @@ import { startProxy } from "./support/proxy.js";
 import { noonAgo, sender } from "./support/reports.js";
 
 /** @import { TestContext } from "node:test" */
+/** @import { Locator } from "playwright-core" */
 
 const browser = await launch();
 after(() => browser.close());
@@ -22,9 +23,9 @@ async function start(context, variables) {
   return { collector, proxy, reader, page: reader.page };
 }
 
-/** Lets the refresh timer fire, as often as it takes. @param {Reader} reader @param {import("playwright-core").Locator} sign */
+/** Lets the refresh timer fire, as often as it takes. @param {Reader} reader @param {Locator | Promise<unknown>} sign */
 async function refreshUntil({ page }, sign) {
-  const appeared = sign.waitFor().then(() => true);
+  const appeared = ("waitFor" in sign ? sign.waitFor() : sign).then(() => true);
   const pause = () => new Promise((resolve) => setTimeout(resolve, 200));
   do await page.clock.fastForward(15_000);
   while (!(await Promise.race([appeared, pause()])));
@@ -69,6 +70,12 @@ test("a refresh brings new figures and keeps the reader's place", async (context
   await refreshUntil(reader, reader.card("The fleet").getByText("25", { exact: true }));
   assert.equal(await page.evaluate(() => scrollY), depth);
   assert.equal(await link.and(page.locator(":focus")).count(), 1);
+
+  // A refresh that changes nothing leaves the old page up, and that page must still work.
+  const asked = page.waitForRequest(/api\/v1\/series/);
+  await refreshUntil(reader, asked);
+  await page.getByRole("button", { name: "Filter", exact: true }).dispatchEvent("click");
+  await page.getByRole("checkbox", { name: "1.0.0" }).waitFor();
 
   await reader.visit("sessions");
   await reader.after(() => page.goBack());

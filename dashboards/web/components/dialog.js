@@ -12,10 +12,7 @@ export function openDialog(title, ...children) {
     {
       "aria-labelledby": "dialog-title",
       onclick: (event) => event.target === dialog && close(),
-      onclose: () => {
-        removeEventListener("hashchange", close);
-        dialog.remove();
-      },
+      onclose: () => dialog.remove(),
     },
     h(
       "header",
@@ -25,7 +22,7 @@ export function openDialog(title, ...children) {
     ),
     h("div", { class: "dialog-body" }, ...children),
   );
-  addEventListener("hashchange", close);
+
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
