@@ -62,13 +62,9 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     });
     let state = AppState::new(store.clone(), manifests, tokens);
     let peers = Peers::new(args.rate_limit, args.trusted_proxy, connections);
-    server::serve(
-        listener,
-        Gate::new(state, peers, open && on_loopback),
-        connections,
-        stop,
-    )
-    .await;
+    let gate = Gate::new(state, peers, open && on_loopback);
+    // On a worker, so that a new connection need not wake another thread.
+    tokio::spawn(server::serve(listener, gate, connections, stop)).await?;
 
     retention.abort();
     // Whatever was acknowledged is committed, so a database that hangs need not hold the exit up.

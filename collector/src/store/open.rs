@@ -120,7 +120,10 @@ async fn open_file(path: &Path) -> Result<Pools, MigrateError> {
             .acquire_timeout(SQLITE_LOCK_WAIT)
             .test_before_acquire(false)
     };
-    let writers = pool(1).connect_lazy_with(options.clone());
+    // An insert of several rows keeps their old pages, by default in a file. A reader's sorts can
+    // be of any size, so they stay there.
+    let writing = options.clone().pragma("temp_store", "memory");
+    let writers = pool(1).connect_lazy_with(writing);
     let reading = options.pragma("query_only", "on");
     Ok(Pools {
         writers: Pool::Sqlite(writers),
