@@ -29,7 +29,7 @@ pub fn import(file: &[u8]) {
         assert!(line >= last_line, "lines run backwards");
         last_line = line;
         match record {
-            Ok(entry) => assert_clean(&format!("{entry:?}")),
+            Ok(record) => assert_clean(&format!("{record:?}")),
             Err(cause) => assert_clean(&cause.to_string()),
         }
     }

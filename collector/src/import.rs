@@ -5,7 +5,7 @@ mod split;
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use hushbeat_schemas::{Manifests, Violation};
+use hushbeat_schemas::{Manifests, OTHER, Violation};
 use serde::de::IgnoredAny;
 
 use self::split::{Broken, Splitter};
@@ -13,6 +13,14 @@ use crate::ingest::Format;
 use crate::session::Arrival;
 use crate::store::{BackupError, BackupLine, Entry};
 use crate::{limits, text};
+
+/// A record that may be stored.
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub(crate) entry: Entry,
+    /// Its product has no manifest here, so its models and settings were dropped.
+    pub(crate) lacks_manifest: bool,
+}
 
 /// Why a record is left out. None quotes the record.
 #[derive(Debug, thiserror::Error)]
@@ -33,19 +41,19 @@ pub(crate) enum BadRecord {
 pub(crate) fn records<'a>(
     source: impl Read + 'a,
     manifests: &'a Manifests,
-) -> impl Iterator<Item = (u64, Result<Entry, BadRecord>)> {
+) -> impl Iterator<Item = (u64, Result<Record, BadRecord>)> {
     let (values, failure) = match text::decode(source) {
         Ok(text) => (Some(Splitter::new(text)), None),
         Err(cause) => (None, Some((1, Err(Broken::Unreadable(cause))))),
     };
     let values = values.into_iter().flatten().chain(failure);
     values.map(|(line, value)| match value {
-        Ok(record) => (line, entry(&record, manifests)),
+        Ok(record) => (line, parse(&record, manifests)),
         Err(broken) => (line, Err(broken.into())),
     })
 }
 
-fn entry(record: &[u8], manifests: &Manifests) -> Result<Entry, BadRecord> {
+fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
     let text = str::from_utf8(record).map_err(|_| Broken::Encoding)?;
     let keys: BTreeMap<String, IgnoredAny> =
         serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
@@ -55,13 +63,18 @@ fn entry(record: &[u8], manifests: &Manifests) -> Result<Entry, BadRecord> {
         Format::Vllm
     } else {
         let value = serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
-        return Ok(Entry::Backup(
-            BackupLine::parse(&value).ok_or(BadRecord::UnknownKind)??,
-        ));
+        let entry = Entry::Backup(BackupLine::parse(&value).ok_or(BadRecord::UnknownKind)??);
+        return Ok(Record {
+            entry,
+            lacks_manifest: false,
+        });
     };
     if record.len() > limits::BODY_BYTES {
         return Err(BadRecord::TooLarge);
     }
     let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
-    Ok(Entry::Report(accepted.report))
+    Ok(Record {
+        entry: Entry::Report(accepted.report),
+        lacks_manifest: accepted.product == OTHER,
+    })
 }

@@ -1,17 +1,18 @@
 //! The `import` command: one thread reads and validates while the store commits.
 
+mod progress;
+
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use hushbeat_schemas::Manifests;
-use indicatif::{ProgressBar, ProgressStyle};
 use tokio::sync::mpsc;
 
+use self::progress::Progress;
 use crate::cli::ImportArgs;
 use crate::import;
 use crate::store::{Entry, Store, StoreOptions};
@@ -19,8 +20,11 @@ use crate::store::{Entry, Store, StoreOptions};
 /// Records in a transaction: enough to hide the commit, few enough not to hold up a running `serve`.
 const BATCH_RECORDS: usize = 500;
 
-/// Time between progress lines, where there is no terminal for a bar.
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+const NO_MANIFEST: &str = "has reports of an unknown product, which are kept as `other` without \
+                           their models and settings; --manifest adds a product";
+
+const OTHER_SECRET: &str = "has another hashing secret than this database, which keeps its own; \
+                            the same private deployment or architecture may now count twice";
 
 pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
     let manifests = Arc::new(args.manifests.load()?);
@@ -94,11 +98,7 @@ async fn load(
 
     let name = &progress.name;
     if secret_differs {
-        let _ = writeln!(
-            io::stderr(),
-            "warning: {name} has another hashing secret than this database, which keeps its own; \
-             the same private deployment or architecture may now count twice"
-        );
+        progress.warn(OTHER_SECRET);
     }
     let mut summary = format!("{name}: {} imported, {bad} refused", good - deleted);
     if deleted > 0 {
@@ -115,62 +115,29 @@ fn read(
     progress: &Progress,
     batches: &mpsc::Sender<Vec<Entry>>,
 ) -> u64 {
-    let mut bad = 0;
-    let mut entries = import::records(source, manifests).filter_map(|(line, record)| {
-        let complain = |cause: &import::BadRecord| {
-            bad += 1;
-            let _ = progress
-                .bar
-                .suspend(|| writeln!(io::stderr(), "{}:{line}: {cause}", progress.name));
-        };
-        record.inspect_err(complain).ok()
-    });
-    loop {
-        let batch: Vec<_> = entries.by_ref().take(BATCH_RECORDS).collect();
-        if batch.is_empty() || batches.blocking_send(batch).is_err() {
+    let (mut bad, mut warned) = (0, false);
+    let mut batch = Vec::new();
+    for (line, record) in import::records(source, manifests) {
+        match record {
+            Ok(record) => {
+                if record.lacks_manifest && !std::mem::replace(&mut warned, true) {
+                    progress.warn(NO_MANIFEST);
+                }
+                batch.push(record.entry);
+            }
+            Err(cause) => {
+                bad += 1;
+                progress.say(format_args!("{}:{line}: {cause}", progress.name));
+            }
+        }
+        if batch.len() == BATCH_RECORDS
+            && batches.blocking_send(std::mem::take(&mut batch)).is_err()
+        {
             break;
         }
     }
-    drop(entries);
+    if !batch.is_empty() {
+        let _ = batches.blocking_send(batch);
+    }
     bad
-}
-
-/// A bar on a terminal, and a line now and then anywhere else.
-#[derive(Clone)]
-struct Progress {
-    name: String,
-    bar: ProgressBar,
-    shown: Instant,
-}
-
-impl Progress {
-    fn new(path: &Path, size: Option<u64>) -> Self {
-        let (bar, template) = match size {
-            Some(size) => (
-                ProgressBar::new(size),
-                "{prefix} {wide_bar} {bytes}/{total_bytes} {msg} {eta}",
-            ),
-            None => (ProgressBar::no_length(), "{prefix} {spinner} {bytes} {msg}"),
-        };
-        let name = path.display().to_string();
-        let style = ProgressStyle::with_template(template).expect("the template is valid");
-        let bar = bar.with_style(style).with_prefix(name.clone());
-        Self {
-            name,
-            bar,
-            shown: Instant::now(),
-        }
-    }
-
-    fn show(&mut self, records: u64) {
-        self.bar.set_message(format!("{records} records"));
-        if self.bar.is_hidden() && self.shown.elapsed() >= PROGRESS_INTERVAL {
-            self.shown = Instant::now();
-            let _ = writeln!(
-                io::stderr(),
-                "importing {}, {records} records so far",
-                self.name
-            );
-        }
-    }
 }

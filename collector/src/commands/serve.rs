@@ -29,7 +29,8 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let options = StoreOptions {
         silent_after: args.silent_after,
         query_timeout: limits::QUERY_TIME,
-        queue_capacity: limits::QUEUED_REPORTS,
+        // Past one for each connection, the queue holds only reports whose senders have left.
+        queue_capacity: limits::QUEUED_REPORTS.min(connections as usize),
         ..StoreOptions::default()
     };
     let store = Store::open(&args.database.url()?, options).await?;

@@ -154,6 +154,40 @@ async fn bad_lines_are_named_and_good_ones_kept() {
 }
 
 #[tokio::test]
+async fn an_unknown_product_is_kept_with_one_warning() {
+    let of_stranger = |session| {
+        with(
+            envelope(session, [llm_initial(json!({}))]),
+            json!({ "clientId": "42" }),
+        )
+    };
+    let output = import(
+        &Database::sqlite(),
+        lines(&[of_stranger(1), of_stranger(2)]),
+    )
+    .await;
+    assert_eq!(
+        (output.code, output.stderr.matches("--manifest").count()),
+        (Some(0), 1),
+        "{output:?}"
+    );
+    assert!(output.stdout.contains("2 imported"));
+}
+
+#[tokio::test]
+async fn a_file_of_several_batches_is_imported_whole() {
+    let database = Database::new().await;
+    let records: Vec<_> = (0..1001)
+        .map(|session| vllm_heartbeat(session, 0))
+        .collect();
+    assert_eq!(import(&database, lines(&records)).await.code, Some(0));
+    assert_eq!(
+        serve(&database).await.json("/api/v1/sessions").await["total"],
+        1001
+    );
+}
+
+#[tokio::test]
 async fn a_cut_gzip_file_gives_what_it_has_and_fails() {
     let whole = gzip(lines(&records()));
     let output = import(&Database::sqlite(), &whole[..whole.len() - 4]).await;

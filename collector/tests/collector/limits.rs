@@ -1,5 +1,7 @@
 //! Past a limit, a clear refusal; and afterwards, service as before.
 
+use std::time::Duration;
+
 use reqwest::Method;
 use serde_json::json;
 use sqlx::{Connection, SqliteConnection};
@@ -116,39 +118,36 @@ async fn large_bodies_cannot_crowd_out_real_reports() {
 }
 
 #[tokio::test]
-async fn a_full_queue_refuses_at_once_and_what_was_acknowledged_is_stored() {
+async fn a_full_queue_refuses_at_once_and_then_recovers() {
     let database = Database::sqlite();
-    let collector = Collector::on(&database).start().await;
+    let collector = Collector::on(&database)
+        .args(["--max-connections", "8"])
+        .start()
+        .await;
     let mut blocker = SqliteConnection::connect(&database.url).await.unwrap();
     sqlx::raw_sql("BEGIN IMMEDIATE")
         .execute(&mut blocker)
         .await
         .unwrap();
 
-    // Senders that give up leave their reports queued, so the queue fills with few connections.
-    let mut session = 0;
+    // Each sender gives up, and leaves its report in the queue.
     eventually("the queue is full", async || {
-        let mut senders = JoinSet::new();
-        for _ in 0..200 {
-            session += 1;
-            let request = collector
-                .request(Method::POST, "/ingest/vllm")
-                .json(&vllm_heartbeat(session, 0));
-            senders.spawn(
-                request
-                    .timeout(std::time::Duration::from_millis(200))
-                    .send(),
-            );
-        }
-        let mut full = false;
-        for response in senders.join_all().await.into_iter().flatten() {
-            assert_eq!(response.status(), 503, "nothing can be committed");
-            full |= response
-                .text()
+        let request = collector
+            .request(Method::POST, "/ingest/vllm")
+            .json(&vllm_heartbeat(1, 0));
+        let Ok(response) = request.timeout(Duration::from_millis(200)).send().await else {
+            return false;
+        };
+        assert_eq!(response.status(), 503, "nothing can be committed");
+        response
+            .text()
+            .await
+            .is_ok_and(|text| text.contains("overloaded"))
+            && collector
+                .get("/metrics")
                 .await
-                .is_ok_and(|text| text.contains("overloaded"));
-        }
-        full
+                .text
+                .contains("hushbeat_reports_queued 8")
     })
     .await;
     assert_eq!(collector.get("/api/v1/sessions").await.status, 200);

@@ -17,10 +17,13 @@ use clap::{Parser, ValueEnum};
 struct Args {
     /// The parts to run; all by default
     parts: Vec<Part>,
+    /// Sessions that report; `scale` also takes 10 and 100 times as many
+    #[arg(long, default_value_t = 10_000)]
+    sessions: usize,
     /// Measurements of each server
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Reports in each
+    /// Reports in each measurement
     #[arg(long, default_value_t = 20_000)]
     reports: usize,
     /// Of the peers, only the rows whose name has one of these
@@ -48,7 +51,7 @@ fn main() -> Result<()> {
         size::scale(&args)?;
     }
     if is_wanted(Part::Storage) {
-        size::storage()?;
+        size::storage(args.sessions)?;
     }
     Ok(())
 }

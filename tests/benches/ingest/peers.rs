@@ -7,8 +7,6 @@ use crate::Args;
 use crate::load::Fleet;
 use crate::servers::{Server, Takes};
 
-pub(crate) const SESSIONS: usize = 10_000;
-
 /// Its name, how to start it, and whether senders keep their connections.
 type Row = (&'static str, fn() -> Result<Server>, bool);
 
@@ -49,14 +47,14 @@ pub(crate) fn compare(args: &Args) -> Result<()> {
         |name: &str| args.only.is_empty() || args.only.iter().any(|part| name.contains(part));
     let (mut names, mut fleets) = (Vec::new(), Vec::new());
     for (name, start, keep_alive) in ROWS.into_iter().filter(|(name, ..)| is_wanted(name)) {
-        names.push(name);
-        fleets.push(Fleet::start(start()?, SESSIONS, keep_alive)?);
+        names.push(name.to_owned());
+        fleets.push(Fleet::start(start()?, args.sessions, keep_alive)?);
     }
     measure(args, &names, &mut fleets)
 }
 
 /// Prints a row for each fleet, from interleaved rounds after one that warms up.
-pub(crate) fn measure(args: &Args, names: &[&str], fleets: &mut [Fleet]) -> Result<()> {
+pub(crate) fn measure(args: &Args, names: &[String], fleets: &mut [Fleet]) -> Result<()> {
     let results = interleave(args.rounds + 1, fleets, |fleet| fleet.round(args.reports))?;
     print_head(&[
         "",

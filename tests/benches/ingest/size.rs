@@ -14,20 +14,21 @@ use crate::servers::{Server, Takes};
 use crate::{Args, peers};
 
 pub(crate) fn scale(args: &Args) -> Result<()> {
+    let sizes = [1, 10, 100].map(|times| times * args.sessions);
     let mut fleets = Vec::new();
-    for sessions in [peers::SESSIONS, 100_000, 1_000_000] {
+    for sessions in sizes {
         fleets.push(Fleet::start(
             Server::collector(Takes::Envelopes)?,
             sessions,
             true,
         )?);
     }
-    let names = ["10,000 sessions", "100,000 sessions", "1,000,000 sessions"];
+    let names = sizes.map(|sessions| format!("{sessions} sessions"));
     peers::measure(args, &names, &mut fleets)
 }
 
 /// The growth of a SQLite file, indexes included, as a fleet's days are imported in order.
-pub(crate) fn storage() -> Result<()> {
+pub(crate) fn storage(sessions: usize) -> Result<()> {
     const FURTHER_DAYS: u32 = 5;
     print_head(&["", "bytes a session", "bytes for each further day"]);
     for (name, own) in [("schema 0.8", false), ("our client's envelopes", true)] {
@@ -35,7 +36,7 @@ pub(crate) fn storage() -> Result<()> {
         let size_after = |days: std::ops::Range<u32>| -> Result<u64> {
             let mut file = BufWriter::new(File::create(scratch.path().join("reports"))?);
             for body in days.map(|day| bodies.envelope(day, 86_400, own)) {
-                (0..peers::SESSIONS).try_for_each(|session| {
+                (0..sessions).try_for_each(|session| {
                     writeln!(file, "{}", body.around(&session_id(session)))
                 })?;
             }
@@ -51,7 +52,7 @@ pub(crate) fn storage() -> Result<()> {
             size_after(0..1)?,
             size_after(1..1 + FURTHER_DAYS)?,
         );
-        let each = |bytes| bytes / peers::SESSIONS as u64;
+        let each = |bytes| bytes / sessions as u64;
         print_row(&[
             &name,
             &each(first - empty),
