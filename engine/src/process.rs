@@ -113,10 +113,10 @@ fn start_logging() {
     let filter = EnvFilter::builder()
         .with_default_directive(LevelFilter::INFO.into())
         .from_env_lossy();
-    // At its finest level the tokenizer logs the text that it works on.
-    let filter = "tokenizers=off"
-        .parse()
+    // The tokenizer logs the text that it works on, and the audio decoders what a file holds.
+    let filter = ["tokenizers=off", "symphonia=off"]
         .into_iter()
+        .flat_map(str::parse)
         .fold(filter, EnvFilter::add_directive);
     tracing_subscriber::fmt()
         .with_env_filter(filter)

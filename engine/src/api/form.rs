@@ -15,6 +15,8 @@ use super::{ApiError, Params};
 /// still writes sees a reset connection, and never the reason.
 const DISCARD_TIME: Duration = Duration::from_secs(5);
 
+const FILE_FIELDS: &[&str] = &["file", "image", "input_reference", "mask"];
+
 /// A form has no types. These fields stay text, and the others are read as JSON if they can be.
 const TEXT_FIELDS: &[&str] = &["model", "prompt", "size", "language", "response_format"];
 
@@ -38,10 +40,14 @@ impl Form {
         let content_type = parts.headers.get(header::CONTENT_TYPE);
         let content_type = content_type.map_or(&[][..], |value| value.as_bytes());
         if !content_type.to_ascii_lowercase().starts_with(b"multipart/") {
-            return Ok(Self {
-                params: Params::parse(&body)?,
-                files: Vec::new(),
-            });
+            let params = Params::parse(&body).map_err(|error| {
+                bad_request(format!(
+                    "{}; send JSON or multipart/form-data",
+                    error.message()
+                ))
+            })?;
+            let files = Vec::new();
+            return Ok(Self { params, files });
         }
         let mut request = Request::from_parts(parts, Body::from(body));
         DefaultBodyLimit::disable().apply(&mut request);
@@ -60,10 +66,12 @@ impl Form {
                 .unwrap_or_default()
                 .trim_end_matches("[]")
                 .to_owned();
-            let has_file_name = part.file_name().is_some();
+            // Some libraries give every part a file name, and browsers give an unused one "".
+            let is_file = FILE_FIELDS.contains(&name.as_str())
+                && part.file_name().is_some_and(|name| !name.is_empty());
             let bytes = part.bytes().await.map_err(|_| malformed())?;
             match std::str::from_utf8(&bytes) {
-                Ok(text) if !has_file_name => form.insert_text(&name, text),
+                Ok(text) if !is_file => form.insert_text(&name, text),
                 _ => form.files.push((name, bytes)),
             }
         }

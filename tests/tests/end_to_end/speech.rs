@@ -118,6 +118,8 @@ fn a_refusal_names_its_cause() -> Result<()> {
             reply.text()
         );
     }
+    let log = engine.process.output();
+    assert!(!log.contains("ERROR"), "bad files reached the log: {log}");
     Ok(())
 }
 

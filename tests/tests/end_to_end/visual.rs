@@ -142,6 +142,12 @@ fn an_edit_changes_as_much_as_its_strength_and_mask_allow() -> Result<()> {
             .text("num_inference_steps", "4");
         Ok(images(form.post(&engine, EDITS)?)?.remove(0))
     };
+    // As some clients send them: a parameter with a file name, and an unused file input.
+    let odd = Form::default().file("strength", "strength", b"0");
+    let odd = odd.file("mask", "", b"").text("size", "16x16");
+    let odd = odd.file("image", "a.png", &png(gradient())?);
+    assert_eq!(images(odd.post(&engine, EDITS)?)?, [gradient()]);
+
     let change = |strength| anyhow::Ok(distance(&edit(strength, Form::default())?, &gradient()));
     let changes = [change("0")?, change("0.5")?, change("1")?];
     assert!(
@@ -252,6 +258,10 @@ fn a_refusal_names_its_cause_and_leaves_the_engine_serving() -> Result<()> {
     };
     let mut replies = vec![
         (upload(&vec![0; 8 << 20])?, "visual_gen.max_upload_bytes"),
+        (
+            engine.post_bytes(EDITS, "image/png", &png(gradient())?)?,
+            "multipart/form-data",
+        ),
         (upload(b"")?, "`image` is an empty file"),
         (
             engine.post_bytes(EDITS, "multipart/form-data; boundary=b", b"--b\r\n")?,
