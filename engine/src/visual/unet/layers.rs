@@ -75,6 +75,9 @@ impl Module for Conv {
     fn forward(&self, image: &Tensor) -> Result<Tensor> {
         let (height, width, channels) = image.dims3()?;
         let pixels = image.reshape((height * width, channels))?;
+        if self.side == 1 {
+            return pixels.apply(&self.linear)?.reshape((height, width, ()));
+        }
         let area = self.side * self.side;
         let mut parts = Vec::new();
         for part in self
