@@ -25,13 +25,23 @@ fn a_scripted_mix_gives_exactly_its_counts() -> Result<()> {
     let collector = Collector::start()?;
     // The requests that should succeed take well under a second, and the other takes hours.
     let config = json!({"visual_gen": {"max_queue_size": 0, "request_timeout_sec": 15}});
-    let mut engine = serve(IMAGE_MODEL, &config, &collector.url, |command| command)?;
+    let path = tempfile::tempdir()?;
+    let mut engine = serve(IMAGE_MODEL, &config, &collector.url, |command| {
+        command.env("PATH", path.path())
+    })?;
     let image = png(gradient())?;
     let upload = |name| {
         Form::default()
             .file(name, "a.png", &image)
             .text("size", "8x8")
     };
+
+    // An ffmpeg that cannot be run fails a clip once its frames are made.
+    let ffmpeg = path.path().join("ffmpeg");
+    fs::write(&ffmpeg, "")?;
+    let failed = engine.post("/v1/videos/sync", &tiny(json!({"num_frames": 1})))?;
+    assert!(failed.status == 500 && failed.text().contains("ffmpeg"));
+    fs::remove_file(ffmpeg)?;
 
     let extra = json!({"stg_scale": 1, "eta": 0.5, "unlisted": 1});
     engine
@@ -72,15 +82,15 @@ fn a_scripted_mix_gives_exactly_its_counts() -> Result<()> {
     let latency = metrics.remove("latencySec").context("no latency")?;
     let expected = json!({
         "endpointRequests": {
-            GENERATIONS: 4, EDITS: 1, "/v1/videos": 2, "/v1/videos/generations": 2,
+            GENERATIONS: 4, EDITS: 1, "/v1/videos": 2, "/v1/videos/generations": 3,
         },
-        "requestsByModality": {"image": 7},
-        "errors": {"client": 1, "capacity": 1, "timeout": 1},
-        "resolution": {"le_512": 6},
-        "numFrames": {"le_16": 3, "unknown": 3},
-        "numInferenceSteps": {"le_10": 6},
-        "batchSize": {"le_1": 5, "le_4": 1},
-        "inputReferenceKind": {"none": 4, "image": 2},
+        "requestsByModality": {"image": 8},
+        "errors": {"client": 1, "capacity": 1, "timeout": 1, "unclassified": 1},
+        "resolution": {"le_512": 7},
+        "numFrames": {"le_16": 4, "unknown": 3},
+        "numInferenceSteps": {"le_10": 7},
+        "batchSize": {"le_1": 6, "le_4": 1},
+        "inputReferenceKind": {"none": 5, "image": 2},
         "extraParamsKeysUsed": {"eta": 1, "stg_scale": 1},
     });
     assert_eq!(Value::Object(metrics), expected);
@@ -165,6 +175,24 @@ fn one_process_shows_both_runtimes_while_it_lives() -> Result<()> {
             "LlamaForCausalLM"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_folder_has_no_model_id_whatever_it_is_called() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path().join(IMAGE_MODEL);
+    fs::create_dir_all(&folder)?;
+    fs::write(
+        folder.join("config.json"),
+        r#"{"_class_name": "UNet2DModel"}"#,
+    )?;
+    fs::write(folder.join("scheduler_config.json"), "{}")?;
+    let mut preview = engine::command(&["telemetry", "preview", IMAGE_MODEL], "")?;
+    let envelope: Value = serde_json::from_slice(&preview.current_dir(&scratch).output()?.stdout)?;
+    let report = &envelope["events"][0]["parameters"];
+    assert_eq!(report["pipelineClassName"], "DDPMPipeline");
+    assert_eq!(report["modelId"], "other");
     Ok(())
 }
 
