@@ -13,6 +13,8 @@ from typing import Protocol
 import openai
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+IMAGE_MODEL = "google/ddpm-cifar10-32"
+SPEECH_MODEL = "openai/whisper-tiny"
 
 
 @dataclass(frozen=True)
