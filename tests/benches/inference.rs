@@ -10,7 +10,8 @@ use std::time::Instant;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use hushbeat_tests::engine::{self, CHAT_MODEL};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hushbeat_tests::engine::{self, CHAT_MODEL, IMAGE_MODEL, SPEECH_MODEL};
 use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
 use hushbeat_tests::{Server, binaries};
 use serde_json::json;
@@ -40,7 +41,36 @@ const WORKLOADS: &[Workload] = &[
         model: CHAT_MODEL,
         run: |server| complete(server, 1, 512, 1),
     },
+    Workload {
+        name: "diffusion, 4 steps",
+        model: IMAGE_MODEL,
+        run: |server| draw(server, 1, 4),
+    },
+    Workload {
+        name: "diffusion, 1 step, batch of 4",
+        model: IMAGE_MODEL,
+        run: |server| draw(server, 4, 1),
+    },
+    Workload {
+        name: "speech, one window",
+        model: SPEECH_MODEL,
+        run: transcribe,
+    },
 ];
+
+fn draw(server: &Server, batch: usize, steps: usize) -> Result<()> {
+    let request = json!({"n": batch, "num_inference_steps": steps});
+    let reply = server.post("/v1/images/generations", &request)?;
+    reply.success().map(drop)
+}
+
+fn transcribe(server: &Server) -> Result<()> {
+    let file = BASE64_STANDARD.encode(include_bytes!("../fixtures/speech/morning.flac"));
+    let request = json!({"file": file, "language": "en"});
+    let reply = server.post("/v1/audio/transcriptions", &request)?.json()?;
+    ensure!(reply["text"] == "Good morning.", "{reply}");
+    Ok(())
+}
 
 fn complete(server: &Server, batch: usize, prompt_len: usize, tokens: u32) -> Result<()> {
     let request = json!({"prompt": vec![1000; prompt_len], "max_tokens": tokens, "temperature": 0});
