@@ -69,7 +69,15 @@ CREATE TABLE days (
     usage TEXT NOT NULL,
     PRIMARY KEY (session, next_day, day)
 );
-CREATE INDEX days_by_day ON days (day, next_day);
+-- These hold the amounts too, so that adding them up reads none of the wide rows.
+CREATE INDEX days_by_day ON days (
+    day, next_day, session,
+    requests, errors, prompt_tokens, generated_tokens, reused_tokens, saturated
+);
+CREATE INDEX days_by_session ON days (
+    session, next_day, day,
+    requests, errors, prompt_tokens, generated_tokens, reused_tokens, saturated
+);
 
 -- A system, a configuration or an ending, stored once for all the sessions that share it.
 CREATE TABLE parts (

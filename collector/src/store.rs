@@ -48,6 +48,7 @@ use self::connection::Connection;
 use self::error::retry_conflicts;
 use self::sql::{Row, Sql};
 use self::write::Batch;
+use crate::limits;
 use crate::session::{Day, Liveness, Report, Secret};
 
 /// Time for one write, with its retries. A cluster that loses a node stalls for nearly as long.
@@ -65,8 +66,8 @@ impl Default for StoreOptions {
     fn default() -> Self {
         Self {
             silent_after: None,
-            query_timeout: Duration::from_secs(30),
-            queue_capacity: 4096,
+            query_timeout: limits::QUERY_TIME,
+            queue_capacity: limits::QUEUED_REPORTS,
         }
     }
 }

@@ -77,6 +77,7 @@ impl Histogram {
 #[derive(Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 struct Coverage {
+    /// Those that added at least one sample.
     sessions_with_bins: i64,
     /// Their own percentiles cannot be merged, so they add nothing.
     sessions_without_bins: i64,

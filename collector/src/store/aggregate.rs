@@ -9,7 +9,7 @@ use super::select::Selection;
 use super::span::{Days, Span};
 use super::sql::{Row, Sql, labels};
 use super::{Dimension, Filter, Store, StoreError};
-use crate::session::{Amounts, DAY_MS, Day, FAILURES, STATUSES};
+use crate::session::{Amounts, Day, FAILURES, STATUSES};
 
 /// Rows that a query may return, so that no answer outgrows memory. One more is fetched, to tell.
 pub(crate) const MAX_ROWS: usize = 50_000;
@@ -27,7 +27,7 @@ pub(crate) struct Totals {
     sessions_with_errors: i64,
     /// Sessions with a counter at its limit, which makes requests and errors lower bounds.
     saturated_sessions: i64,
-    /// Sessions that reached serving, or failed before it.
+    /// Sessions that began on these days, and reached serving or failed before it.
     starts: i64,
     /// Exits that are not clean, in a phase before serving.
     startup_failures: i64,
@@ -102,13 +102,10 @@ fn session_columns(span: &Span) -> String {
         true => format!("s.{column}"),
         false => format!("CAST(NULL AS TEXT) AS {column}"),
     };
-    let is_new = span.day.map_or("TRUE".to_owned(), |day| {
-        format!("s.first_seen_ms >= {day} * {DAY_MS}")
-    });
     let columns = [
         "s.deployment".to_owned(),
         format!("{} AS saturated", span.at_end("saturated")),
-        format!("{is_new} AS is_new"),
+        format!("{} AS is_new", span.has_beginning()),
         "(s.stage = 'serving' OR s.outcome = 'startup_failure') AS is_start".to_owned(),
         ending("outcome"),
         ending("termination_kind"),

@@ -1,5 +1,6 @@
 //! One connection to any store.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sqlx::pool::PoolConnection;
@@ -59,8 +60,8 @@ enum Link {
 pub(super) struct Connection {
     link: Link,
     in_transaction: bool,
-    /// Held by a reader.
-    query_turn: Option<OwnedSemaphorePermit>,
+    /// Held by a reader. SQLite stops a query once this is dropped.
+    query_turn: Option<Arc<OwnedSemaphorePermit>>,
 }
 
 impl Connection {
@@ -77,13 +78,13 @@ impl Connection {
         turn: OwnedSemaphorePermit,
         limit: Duration,
     ) -> Result<Self, StoreError> {
-        self.query_turn = Some(turn);
+        let turn = Arc::downgrade(self.query_turn.insert(Arc::new(turn)));
         // A server has its limit from the moment it connects.
         if let Link::Sqlite(link) = &mut self.link {
             let deadline = Instant::now() + limit;
-            let in_time = move || Instant::now() < deadline;
+            let is_awaited = move || turn.strong_count() > 0 && Instant::now() < deadline;
             let mut handle = link.lock_handle().await?;
-            handle.set_progress_handler(STEPS_PER_DEADLINE_CHECK, in_time);
+            handle.set_progress_handler(STEPS_PER_DEADLINE_CHECK, is_awaited);
         }
         Ok(self)
     }

@@ -106,7 +106,7 @@ pub(crate) struct Count {
     pub(crate) count: i64,
 }
 
-/// How many of the sessions under a key could add to a phase's bins, and how many could not.
+/// How many of the sessions under a key added samples to a phase, and how many keep no bins.
 pub(crate) struct Coverage {
     pub(crate) key: Vec<Value>,
     pub(crate) with_bins: i64,
@@ -178,9 +178,20 @@ impl Store {
     ) -> Result<Vec<Coverage>, StoreError> {
         let selection = self.select(filter).by(by);
         let condition = format!("{} AND {}", uses(phase.runtime), counts_requests());
-        let columns = format!("{} AS has_bins", phase.has_bins());
-        let rows = selection.rows(&Span::reporting(filter.days), &columns, "", &condition);
-        let aggregates = ["has_bins", "NOT has_bins"].map(count_where).join(", ");
+        let (span, has_bins) = (Span::whole(filter.days), phase.has_bins());
+        let dialect = self.database.pools.readers.dialect();
+        let path = phase.runtime.path_of_bins(phase.name);
+        let bins = |usage: &str| dialect.object_text(usage, &path);
+        let has_samples = match (phase.column, span.has_base) {
+            (Some(_), _) => "TRUE".to_owned(),
+            (None, true) => format!("{} <> {}", bins(&span.at_end("usage")), bins("base.usage")),
+            (None, false) => format!("{} <> '{{}}'", bins(&span.at_end("usage"))),
+        };
+        // Null for a session without bins, whose usage then need not be parsed.
+        let columns =
+            format!("{has_bins} AS has_bins, CASE WHEN {has_bins} THEN {has_samples} END AS adds");
+        let rows = selection.rows(&span, &columns, "", &condition);
+        let aggregates = ["adds", "NOT has_bins"].map(count_where).join(", ");
         let select = grouped(&selection.key_names(false), &aggregates, vec![rows]);
         let read = |row: &mut Row| {
             Ok(Coverage {

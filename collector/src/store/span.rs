@@ -37,6 +37,8 @@ pub(super) struct Span {
     end: End,
     /// Whether `base` is joined: the row of `days` before the span.
     pub(super) has_base: bool,
+    /// An expression for its first day.
+    first_day: String,
     /// The day, if the span is one day of a series.
     pub(super) day: Option<&'static str>,
 }
@@ -93,6 +95,7 @@ impl Span {
             condition,
             end,
             has_base: false,
+            first_day: Day::FIRST.0.to_string(),
             day: None,
         }
     }
@@ -133,6 +136,14 @@ impl Span {
         }
     }
 
+    /// A condition: the session was first seen in the span.
+    pub(super) fn has_beginning(&self) -> String {
+        format!(
+            "s.first_seen_ms >= CAST({} AS BIGINT) * {DAY_MS}",
+            self.first_day
+        )
+    }
+
     /// In a series, a session's ending counts on its last day only.
     pub(super) fn has_ending(&self) -> bool {
         self.end != End::Day
@@ -141,6 +152,7 @@ impl Span {
     /// Joins the last day before `first_day`. The null key spares most sessions the look-up.
     fn with_base(mut self, first_day: &str, next_day: &str) -> Self {
         self.has_base = true;
+        self.first_day = first_day.to_owned();
         self.tables += &format!(
             " LEFT JOIN days base ON base.session = \
              CASE WHEN s.first_seen_ms < s.last_day * {DAY_MS} THEN s.id END \

@@ -42,12 +42,22 @@ impl Dialect {
     pub(super) fn members(self, column: &str, path: &[&'static str]) -> String {
         match self {
             Self::Sqlite => format!("json_each({column}, '$.{}')", path.join(".")),
-            Self::Postgres => {
-                let steps = path.join("' -> '");
-                format!("jsonb_each_text(CAST({column} AS JSONB) -> '{steps}')")
-            }
+            Self::Postgres => format!("jsonb_each_text({})", jsonb_at(column, path)),
         }
     }
+
+    /// The same object as text, which is `{}` if it is not there.
+    pub(super) fn object_text(self, column: &str, path: &[&'static str]) -> String {
+        let text = match self {
+            Self::Sqlite => format!("json_extract({column}, '$.{}')", path.join(".")),
+            Self::Postgres => format!("CAST({} AS TEXT)", jsonb_at(column, path)),
+        };
+        format!("coalesce({text}, '{{}}')")
+    }
+}
+
+fn jsonb_at(column: &str, path: &[&'static str]) -> String {
+    format!("CAST({column} AS JSONB) -> '{}'", path.join("' -> '"))
 }
 
 /// A bound value. Null keeps its type, which PostgreSQL needs.

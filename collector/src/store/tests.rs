@@ -16,6 +16,9 @@ use super::sql::{Dialect, Row, Sql};
 use super::{Store, StoreError, StoreOptions};
 use crate::session::{Arrival, Description, Report};
 
+const ENDLESS_IN_SQLITE: &str =
+    "(WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n)";
+
 fn report(session: u8, gpu_count: u32) -> Report {
     let description = Description {
         version: None,
@@ -41,11 +44,25 @@ async fn a_query_is_stopped_at_its_time_limit() {
     };
     let store = Store::open(&database.url, options).await.unwrap();
     let endless = match store.database.pools.readers.dialect() {
-        Dialect::Sqlite => "(WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n)",
+        Dialect::Sqlite => ENDLESS_IN_SQLITE,
         Dialect::Postgres => "(SELECT pg_sleep(600) AS slept) n WHERE slept IS NOT NULL",
     };
     let outcome = count(&store, endless).await;
     assert!(matches!(outcome, Err(StoreError::TimedOut)), "{outcome:?}");
+}
+
+#[tokio::test]
+async fn an_abandoned_query_gives_up_its_sqlite_connection() {
+    let database = Database::sqlite();
+    let store = Store::open(&database.url, StoreOptions::default())
+        .await
+        .unwrap();
+    for _ in 0..super::open::READERS {
+        let patience = Duration::from_millis(100);
+        let abandoned = tokio::time::timeout(patience, count(&store, ENDLESS_IN_SQLITE));
+        assert!(abandoned.await.is_err());
+    }
+    assert_eq!(count(&store, "sessions").await.unwrap(), 0);
 }
 
 #[tokio::test]

@@ -46,6 +46,14 @@ async fn received(reports: &[Value]) -> Collector {
     collector
 }
 
+/// JSON Lines.
+fn records(lines: &str) -> Vec<Value> {
+    lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
 async fn api(collector: &Collector, route: &str) -> Value {
     collector.json(&format!("/api/v1/{route}")).await
 }

@@ -8,13 +8,6 @@ async fn backup(database: &Database) -> String {
     output.stdout
 }
 
-fn records(export: &str) -> Vec<Value> {
-    export
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
-}
-
 /// More sessions than a page of the export, one with every kind of part, and one deleted.
 async fn source() -> Collector {
     let private = json!({ "deploymentId": "team-a" });

@@ -84,6 +84,16 @@ async fn counts_and_bins_are_the_increase_on_the_days_asked_for() {
             assert_eq!(total(&rows), u64::from(requests), "{route}&{days}");
         }
     }
+    // Three sessions reported on the third, and two of them were idle.
+    let idle = api(
+        &collector,
+        "latency?phase=queue&from=2026-03-03&to=2026-03-03",
+    )
+    .await;
+    assert_eq!(
+        pick(&idle, "sessionsWithBins sessionsWithoutBins"),
+        json!([1, 0])
+    );
     let daily = Value::from_iter((1..=4).map(|day| json!(expected(day, day))));
     assert_eq!(rows(&collector, "series", "sessions requests").await, daily);
     assert_eq!(
@@ -106,7 +116,7 @@ async fn an_exit_counts_on_its_own_day_and_no_day_is_negative() {
         json!([[9, 1, 0], [0, 0, 1]])
     );
     assert_eq!(
-        summary(&collector, "from=2026-03-02", "requests").await,
-        json!([0])
+        summary(&collector, "from=2026-03-02", keys).await,
+        json!([0, 0, 1])
     );
 }

@@ -85,6 +85,7 @@ async fn filters_combine_and_keys_keep_their_types() {
         ("cudaVersion=13.0&warmupDurationSec=3.0", 2),
         ("version=%27+OR+1%3D1+--&gpuName=%22%3F%241", 0),
         ("version=%00&gpuName=%00", 0),
+        ("from=2026-03-11&to=2026-03-09", 0),
     ] {
         assert_eq!(
             summary(&collector, filter, "sessions").await,
@@ -135,7 +136,6 @@ async fn a_bad_query_is_explained_and_not_repeated() {
         ("summary?from=ZZZ", "YYYY-MM-DD"),
         ("summary?to=2026-02-30", "YYYY-MM-DD"),
         ("summary?to=2026-02-03T10:00", "YYYY-MM-DD"),
-        ("summary?from=2026-03-02&to=2026-03-01", "after"),
         ("summary?from=2026-03-02&from=2026-03-01", "once"),
         ("sessions?limit=0", "1 to 1000"),
         ("sessions?limit=1001", "1 to 1000"),

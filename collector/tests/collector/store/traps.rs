@@ -45,6 +45,7 @@ async fn percentiles_come_from_merged_bins_alone() {
     let collector = imported(&[
         envelope(1, [visual_gen_usage(0, json!([[ONE_SECOND.0, 99]]))]),
         envelope(2, [visual_gen_usage(0, json!([[HUNDRED_SECONDS, 1]]))]),
+        envelope(4, [visual_gen_usage(0, json!([]))]),
         envelope(
             3,
             [visual_gen_heartbeat(0, 0, with_metrics(own_percentiles))],
