@@ -76,6 +76,20 @@ test("a start that sent only its exit is a failed start", async () => {
   assert.deepEqual([text, detail], ["20%", "2 of 10 starts"]);
 });
 
+test("a start is counted on its own day, however long the session runs", async () => {
+  const veteran = (/** @type {string} */ v) => {
+    const report = sender(v);
+    return [report({ at: noonAgo(20) }), report({ at })];
+  };
+  const failed = { at, exit: "exception", phase: "config_validation" };
+  await show(
+    "reliability",
+    (v) => [...veteran(v), sender(v)({ at }), sender(v)(failed)],
+    "period=7d",
+  );
+  assert.equal((await reader.stat("Failed starts")).detail, "1 of 2 starts");
+});
+
 test("rates are not averaged, and peaks are not added", async () => {
   await show("reliability", (v) => [
     sender(v)({ at, requests: 2, errors: 1, queue: 8 }),
@@ -158,6 +172,8 @@ test("Compare calls a changed mix no change, and a few sessions too little", asy
       sender(version, { gpuName: "NVIDIA L4" })({ at, requests: slow, seconds: 10 }),
     ),
     sender(version, { gpuName: "NVIDIA B200" })({ at, requests: 500, seconds: slow }),
+    // Idle sessions are no evidence.
+    ...times(2, () => sender(version, { gpuName: "NVIDIA B200" })({ at })),
   ];
   await collector.import([...release("2.0.0rc1", 900, 100), ...release("2.0.0", 100, 900)]);
   await reader.visit("compare");

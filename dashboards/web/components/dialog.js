@@ -7,6 +7,7 @@ import { h } from "../lib/dom.js";
 /** @param {string} title @param {Child[]} children */
 export function openDialog(title, ...children) {
   const close = () => dialog.close();
+  /** @type {HTMLDialogElement} */
   const dialog = h(
     "dialog",
     {

@@ -43,6 +43,7 @@ async function pairs(source, { product, versions }, measure) {
         before,
         after,
         verdict,
+        comparable,
         change,
         measure,
       };
@@ -57,10 +58,13 @@ async function pairs(source, { product, versions }, measure) {
 /** @typedef {Awaited<ReturnType<typeof pairs<any>>>[number]} Pair */
 
 /** @param {Pair} pair */
-const verdictName = ({ verdict, measure: { words } }) =>
-  ({ worse: words[0], better: words[1], same: "No clear change", thin: "Too little to say" })[
-    verdict
-  ];
+const verdictName = ({ verdict, comparable, measure: { words } }) =>
+  ({
+    worse: words[0],
+    better: words[1],
+    same: "No clear change",
+    thin: comparable ? "Too little to say" : "Models may differ",
+  })[verdict];
 
 const TONES = { worse: "bad", better: "good", same: "", thin: "faint" };
 
@@ -90,8 +94,15 @@ const SHOWN = 8;
 
 /** Every pair under one measure, the worst first. @param {Choice} choice @param {Measure<any>} measure @returns {Loader} */
 export const sideBySide = (choice, measure) => async (source) => {
+  const { product, versions } = choice;
   const all = await pairs(source, choice, measure);
-  if (all.length === 0) return noData("Neither version reported this.");
+  const unseen = format.sum(
+    await Promise.all(
+      versions.map((version) => measure.withoutBins?.(source, { product, version })),
+    ),
+  );
+  const coverage = measure.withoutBins ? ` ${format.counted(unseen, "session")} sent no bins.` : "";
+  if (all.length === 0) return noData(`Neither version reported this.${coverage}`);
 
   const shown = all.filter(({ verdict }, at) => at < SHOWN || verdict === "worse");
   const rest = all.length - shown.length;
@@ -106,7 +117,7 @@ export const sideBySide = (choice, measure) => async (source) => {
       shown.map((pair) => line(source, pair)),
       "pairs",
     ),
-    note: `${measure.rule}${rest ? `\nThe table has ${format.counted(rest, "more pair")}, none worse.` : ""}`,
+    note: `${measure.rule}${coverage}${rest ? `\nThe table has ${format.counted(rest, "more pair")}, none worse.` : ""}`,
     table: {
       columns: [
         { label: "Model" },

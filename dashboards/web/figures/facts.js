@@ -2,7 +2,7 @@
 
 import { scrollBox } from "../components/controls.js";
 import { h } from "../lib/dom.js";
-import { count, duration, moment } from "../lib/format.js";
+import { UNKNOWN, count, duration, moment } from "../lib/format.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
 import { Source } from "../lib/source.js";
 
@@ -51,6 +51,7 @@ export async function factList(source, title, values, prefix) {
 
 /** @param {string} name @param {Key} value */
 function shown(name, value) {
+  if (value === null) return UNKNOWN;
   if (typeof value === "number" && name.endsWith("Sec")) return duration(value);
   if (typeof value === "string" && name.endsWith("Seen")) return `${moment(value)} UTC`;
   return Number.isInteger(value) ? count(Number(value)) : valueName(value);

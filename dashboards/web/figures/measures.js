@@ -24,6 +24,7 @@ import * as verdicts from "../lib/verdicts.js";
  * @property {(row: Row) => Value[]} values
  * @property {[worse: string, better: string]} words
  * @property {string} rule
+ * @property {(source: Source, query: {product: string, version: string}) => Promise<number>} [withoutBins]
  */
 
 const BY = "model,gpuName";
@@ -32,18 +33,23 @@ const BY = "model,gpuName";
 const relative = (before, after) =>
   before && after !== null ? format.signed(after / before - 1) : after ? "from none" : "0%";
 
+/** @param {Source} source @param {string[]} phases @param {{product: string, version: string}} query */
+function latencies(source, phases, query) {
+  const ofPhase = async (/** @type {string} */ phase) => {
+    // Not `model`, which in a process with both runtimes names only one of its two.
+    const model = phase in LLM_PHASES ? "architectureClassName" : "modelId";
+    const answer = await source.latency(phase, { ...query, by: `${model},gpuName` });
+    return { ...answer, rows: answer.rows.map((row) => ({ ...row, key: [...row.key, model] })) };
+  };
+  return Promise.all(phases.map(ofPhase));
+}
+
 /** @param {string} name @param {string[]} phases A model has samples in one of them. @returns {Measure<LatencyRow>} */
 const latencyMeasure = (name, phases) => ({
   name,
-  async rows(source, query) {
-    const ofPhase = async (/** @type {string} */ phase) => {
-      // Not `model`, which in a process with both runtimes names only one of its two.
-      const model = phase in LLM_PHASES ? "architectureClassName" : "modelId";
-      const { rows } = await source.latency(phase, { ...query, by: `${model},gpuName` });
-      return rows.map((row) => ({ ...row, key: [...row.key, model] }));
-    };
-    return (await Promise.all(phases.map(ofPhase))).flat();
-  },
+  rows: async (source, query) => (await latencies(source, phases, query)).flatMap((a) => a.rows),
+  withoutBins: async (source, query) =>
+    format.sum((await latencies(source, phases, query)).map((a) => a.sessionsWithoutBins)),
   verdict: verdicts.latencyVerdict,
   cell: (row) =>
     twoLines(
