@@ -30,9 +30,10 @@ struct Open {
     handle: Handle,
     arrived: Instant,
     is_queued: bool,
-    started: Option<Instant>,
-    first_token: Option<Instant>,
-    kv_transfer: Option<Duration>,
+    /// Microseconds since it arrived.
+    started: Option<u64>,
+    first_token: Option<u64>,
+    kv_transfer_micros: Option<u64>,
     audio: Option<AudioLength>,
 }
 
@@ -54,7 +55,8 @@ impl LlmRequest {
     #[inline]
     pub fn started(&mut self) {
         if let Some(open) = &mut self.0 {
-            open.started.get_or_insert_with(Instant::now);
+            open.started
+                .get_or_insert_with(|| micros(open.arrived.elapsed()));
         }
     }
 
@@ -62,7 +64,8 @@ impl LlmRequest {
     #[inline]
     pub fn first_token(&mut self) {
         if let Some(open) = &mut self.0 {
-            open.first_token.get_or_insert_with(Instant::now);
+            open.first_token
+                .get_or_insert_with(|| micros(open.arrived.elapsed()));
         }
     }
 
@@ -70,7 +73,7 @@ impl LlmRequest {
     #[inline]
     pub fn kv_transfer(&mut self, took: Duration) {
         if let Some(open) = &mut self.0 {
-            open.kv_transfer = Some(took);
+            open.kv_transfer_micros = Some(micros(took));
         }
     }
 
@@ -118,6 +121,7 @@ impl fmt::Debug for LlmRequest {
 }
 
 impl Open {
+    #[inline]
     fn begin(handle: &Handle, endpoint: Option<LlmEndpoint>) -> Self {
         let open = Self {
             handle: Handle::clone(handle),
@@ -125,7 +129,7 @@ impl Open {
             is_queued: false,
             started: None,
             first_token: None,
-            kv_transfer: None,
+            kv_transfer_micros: None,
             audio: None,
         };
         if let Some(endpoint) = endpoint {
@@ -139,6 +143,7 @@ impl Open {
         self.handle.0.tally.llm.update(change);
     }
 
+    #[inline]
     fn queue(&mut self) {
         if !self.is_queued {
             self.is_queued = true;
@@ -146,38 +151,25 @@ impl Open {
         }
     }
 
+    #[inline]
     fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
-        let ended = Instant::now();
+        let total = micros(self.arrived.elapsed());
         self.queue();
-        let gaps = tokens.generated.saturating_sub(1);
-        let latencies = [
-            (
-                LlmPhase::Queue,
-                self.started.map(|started| started - self.arrived),
-            ),
-            (
-                LlmPhase::FirstToken,
-                self.first_token.map(|first| first - self.arrived),
-            ),
-            (
-                LlmPhase::InterToken,
-                self.first_token
-                    .and_then(|at| (ended - at).checked_div(gaps)),
-            ),
-            (LlmPhase::Total, Some(ended - self.arrived)),
-            (LlmPhase::KvTransfer, self.kv_transfer),
-        ];
+        let gaps = u64::from(tokens.generated.saturating_sub(1));
+        let mean_gap = self
+            .first_token
+            .and_then(|first| total.saturating_sub(first).checked_div(gaps));
         self.update(|totals| {
             totals.finish_reasons.add(reason, 1);
             totals.add_tokens(tokens);
             if let Some(audio) = self.audio {
                 totals.audio_lengths.add(audio, 1);
             }
-            for (phase, latency) in latencies {
-                if let Some(latency) = latency {
-                    totals.add_latency(phase, latency);
-                }
-            }
+            totals.add_latency(LlmPhase::Queue, self.started);
+            totals.add_latency(LlmPhase::FirstToken, self.first_token);
+            totals.add_latency(LlmPhase::InterToken, mean_gap);
+            totals.add_latency(LlmPhase::Total, Some(total));
+            totals.add_latency(LlmPhase::KvTransfer, self.kv_transfer_micros);
         });
     }
 
@@ -193,4 +185,9 @@ impl Open {
             self.update(|totals| totals.finish_reasons.add(FinishReason::Cancelled, 1));
         }
     }
+}
+
+#[inline]
+fn micros(duration: Duration) -> u64 {
+    duration.as_micros().try_into().unwrap_or(u64::MAX)
 }

@@ -1,7 +1,6 @@
 //! Running totals of language and speech requests, of a fixed size.
 
 use std::array;
-use std::time::Duration;
 
 use hdrhistogram::Histogram;
 use hushbeat_schemas::{
@@ -60,9 +59,10 @@ impl LlmTotals {
     }
 
     #[inline]
-    pub(super) fn add_latency(&mut self, phase: LlmPhase, latency: Duration) {
-        let micros = latency.as_micros().try_into().unwrap_or(u64::MAX);
-        self.latency_micros[phase.index()].saturating_record(micros);
+    pub(super) fn add_latency(&mut self, phase: LlmPhase, micros: Option<u64>) {
+        if let Some(micros) = micros {
+            self.latency_micros[phase.index()].saturating_record(micros);
+        }
     }
 
     pub(super) fn merge(&mut self, part: &Self) {
@@ -134,8 +134,8 @@ mod tests {
             generated: 1,
             reused: 0,
         });
-        totals.add_latency(LlmPhase::Total, Duration::from_micros(3));
-        totals.add_latency(LlmPhase::Total, Duration::MAX);
+        totals.add_latency(LlmPhase::Total, Some(3));
+        totals.add_latency(LlmPhase::Total, Some(u64::MAX));
         for _ in 0..70 {
             let mut doubled = LlmTotals::default();
             doubled.merge(&totals);
@@ -147,7 +147,7 @@ mod tests {
             generated: 1,
             reused: 0,
         });
-        totals.add_latency(LlmPhase::Total, Duration::from_micros(3));
+        totals.add_latency(LlmPhase::Total, Some(3));
 
         let metrics = totals.to_wire();
         assert_eq!(metrics.requests, u32::MAX);

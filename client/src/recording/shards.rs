@@ -1,8 +1,11 @@
 //! A value split into a fixed number of parts, so that threads write to it without waiting.
 
 use std::cell::Cell;
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::{array, process, thread};
+
+// Nothing spins here: a lock is only ever tried. With no sleeper to wake, releasing one is a plain
+// store, which halves what the standard mutex costs.
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 /// A part is held for some nanoseconds a request, so eight serve far more than eight threads.
 pub(crate) const SHARDS: usize = 8;
@@ -23,7 +26,7 @@ pub(crate) fn preferred() -> usize {
 pub(crate) struct Padded<T>(pub(crate) T);
 
 pub(crate) struct Shards<T> {
-    parts: [Box<Padded<Mutex<T>>>; SHARDS],
+    parts: [Box<Padded<SpinMutex<T>>>; SHARDS],
     owner_pid: u32,
 }
 
@@ -47,21 +50,22 @@ impl<T> Shards<T> {
 
     pub(crate) fn for_each(&self, mut read: impl FnMut(&T)) {
         for part in &self.parts {
-            read(&part.0.lock().unwrap_or_else(PoisonError::into_inner));
+            loop {
+                match part.0.try_lock() {
+                    Some(part) => break read(&part),
+                    None => thread::yield_now(),
+                }
+            }
         }
     }
 
     #[inline]
-    fn try_part(&self, index: usize) -> Option<MutexGuard<'_, T>> {
-        match self.parts[index].0.try_lock() {
-            Ok(part) => Some(part),
-            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) => None,
-        }
+    fn try_part(&self, index: usize) -> Option<SpinMutexGuard<'_, T>> {
+        self.parts[index].0.try_lock()
     }
 
     #[cold]
-    fn any_part(&self) -> Option<MutexGuard<'_, T>> {
+    fn any_part(&self) -> Option<SpinMutexGuard<'_, T>> {
         loop {
             for _ in 0..SHARDS {
                 PREFERRED.set(preferred() + 1);

@@ -128,6 +128,7 @@ impl fmt::Debug for VisualRequest {
 }
 
 impl Open {
+    #[inline]
     fn begin(handle: &Handle, endpoint: Option<VisualEndpoint>) -> Self {
         let open = Self {
             handle: Handle::clone(handle),
@@ -147,6 +148,7 @@ impl Open {
         self.handle.0.tally.visual.update(change);
     }
 
+    #[inline]
     fn queue(&mut self, modality: Modality) {
         if !self.is_queued {
             self.is_queued = true;
@@ -154,6 +156,7 @@ impl Open {
         }
     }
 
+    #[inline]
     fn succeed(mut self) {
         self.queue(Modality::Unknown);
         self.update(|totals| {
