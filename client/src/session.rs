@@ -15,7 +15,7 @@ use crate::status::Off;
 use crate::{Config, Recorder, system};
 
 /// Closing is promised in half a second. The rest is left for a busy machine to wake the caller.
-const CLOSE_PATIENCE: Duration = Duration::from_millis(450);
+const CLOSE_PATIENCE: Duration = Duration::from_millis(400);
 
 /// One process's telemetry, from start to exit. `main` owns it.
 ///

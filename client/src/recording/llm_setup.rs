@@ -6,7 +6,7 @@ use hushbeat_schemas::{
 
 /// How a language or speech model is run. See [`LlmLoad::setup`](crate::LlmLoad::setup).
 ///
-/// It starts as one device, with every feature off.
+/// A load starts it as one device, with every feature off.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LlmSetup {

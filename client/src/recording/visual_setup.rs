@@ -8,7 +8,7 @@ use hushbeat_schemas::{
 
 /// How an image or video pipeline is run. See [`VisualLoad::setup`](crate::VisualLoad::setup).
 ///
-/// It starts as one worker on one device, with every part absent and every feature off.
+/// A load starts it as one worker on one device, with every part absent and every feature off.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct VisualSetup {

@@ -1,7 +1,7 @@
 //! A collector at its worst holds up neither the start nor the end of its host.
 
 use std::io::{self, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
@@ -91,10 +91,10 @@ fn closing_is_prompt_whatever_the_collector_does() {
         assert_closes_promptly_and_silently(running, case);
     }
 
-    let closed_port = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    // Bound but not listening: it refuses, and no other test can take its port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let closed_port = socket.local_addr().unwrap();
     let running = host
         .launch()
         .env("HUSHBEAT_ENDPOINT", format!("http://{closed_port}"))
@@ -124,13 +124,12 @@ fn a_resolver_that_blocks_costs_one_thread() {
     let host = Host::new(close_on_cue);
     let resolver = host.library("stuck_resolver.c", "resolver.so");
     let launch = host.launch().env("LD_PRELOAD", resolver);
-    let running = launch.envs("HUSHBEAT_ENDPOINT=http://localhost:1").start();
+    let mut running = launch.envs("HUSHBEAT_ENDPOINT=http://localhost:1").start();
     wait_until("the host is up and its lookup stuck", || {
         running.said().len() == 2
     });
 
     // The terminal report needs a lookup too, and must wait its turn.
-    let mut running = running;
     running.resume();
     wait_until("the host has closed", || running.said().len() > 2);
     assert_eq!(
