@@ -11,7 +11,7 @@ use std::time::Duration;
 use hushbeat_schemas::Envelope;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use self::http::Http;
 use crate::compose::Composer;
@@ -165,10 +165,11 @@ impl Reporter {
     /// The terminal report has one chance, and takes it even within a `Retry-After`.
     async fn report_ending(&mut self) {
         self.collect_gpus(PROBE_GRACE).await;
-        if !self.initial_in_flight() {
-            self.begin_initial();
+        let head_start_ends = Instant::now() + HEAD_START;
+        let _ = timeout_at(head_start_ends, self.settle()).await;
+        if !self.initial_in_flight() && self.begin_initial() {
+            let _ = timeout_at(head_start_ends, self.settle()).await;
         }
-        let _ = timeout(HEAD_START, self.settle()).await;
         if let Some(task) = self.composer.exit().and_then(|exit| self.begin(&exit)) {
             let _ = task.await;
         }

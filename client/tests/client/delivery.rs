@@ -1,6 +1,8 @@
 //! Where reports go, and how a collector's answers are heeded.
 
 use std::ffi::OsString;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use crate::support::*;
@@ -139,9 +141,17 @@ fn the_initial_report_goes_with_each_heartbeat_until_it_is_acknowledged() {
 #[test]
 fn an_initial_report_that_was_refused_goes_again_at_the_end() {
     let host = Host::new(|_| serve(config()));
-    let server = Server::answering(|nth| if nth == 0 { "503 No" } else { "204 Yes" }.to_owned());
+    static HOST_HUNG_UP: AtomicBool = AtomicBool::new(false);
+    let server = Server::serving(|mut stream, log| {
+        let is_first = log.take(&mut stream) == Some(0);
+        reply(&mut stream, if is_first { "503 No" } else { "204 Yes" });
+        let _ = io::copy(&mut stream, &mut io::sink());
+        HOST_HUNG_UP.store(true, Ordering::SeqCst);
+    });
     let running = host.reporting_to(&server).start();
-    server.wait_for(1);
+    wait_until("the host has its answer", || {
+        HOST_HUNG_UP.load(Ordering::SeqCst)
+    });
     running.finish();
     assert_eq!(
         kinds(&server.story()),
