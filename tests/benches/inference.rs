@@ -1,22 +1,33 @@
 //! The engine beside transformers and diffusers: the same weights, in f32, on one thread.
 //!
-//! Arguments pick the workloads whose names hold them. It needs micromamba.
+//! It needs micromamba.
 
 // Programs: hushbeat-engine
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::thread;
 use std::time::Instant;
-use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use clap::Parser;
 use hushbeat_tests::engine::{self, CHAT_MODEL, IMAGE_MODEL, SPEECH_MODEL};
 use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
 use hushbeat_tests::{Server, binaries};
 use serde_json::json;
 
-const ROUNDS: usize = 5;
+#[derive(Parser)]
+struct Args {
+    /// Run only the workloads whose names hold one of these
+    words: Vec<String>,
+    /// Measurements of each side
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// `cargo bench` passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
 
 struct Workload {
     /// Also its key in `tests/python/peer.py`, which does the same work.
@@ -132,7 +143,7 @@ fn timed(pid: u32, work: impl FnOnce() -> Result<()>) -> Result<[f64; 2]> {
 }
 
 fn main() -> Result<()> {
-    let words = Vec::from_iter(env::args().skip(1).filter(|arg| arg != "--bench"));
+    let Args { words, rounds, .. } = Args::parse();
     let is_wanted = |workload: &&Workload| {
         words.is_empty() || words.iter().any(|word| workload.name.contains(word))
     };
@@ -152,7 +163,7 @@ fn main() -> Result<()> {
         let mut command = engine::command(&["serve", model, "--no-telemetry", "--config"], "")?;
         let server = engine::start(command.arg(config.path()).env("RAYON_NUM_THREADS", "1"))?;
         let results = interleave(
-            1 + ROUNDS,
+            1 + rounds,
             &mut [true, false],
             |is_engine| match is_engine {
                 true => timed(server.process.id(), || run(&server)),

@@ -5,13 +5,23 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use clap::Parser;
 use hushbeat_tests::engine::{self, CHAT_MODEL};
 use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
 use hushbeat_tests::{Capture, Server};
 use serde_json::json;
 
 const TOKENS: u32 = 48;
-const ROUNDS: usize = 15;
+
+#[derive(Parser)]
+struct Args {
+    /// Replies from each engine
+    #[arg(long, default_value_t = 15)]
+    rounds: usize,
+    /// `cargo bench` passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
 
 /// Tokens a second, and milliseconds of CPU for each token.
 fn generate(server: &Server) -> Result<[f64; 2]> {
@@ -30,6 +40,7 @@ fn generate(server: &Server) -> Result<[f64; 2]> {
 }
 
 fn main() -> Result<()> {
+    let Args { rounds, .. } = Args::parse();
     let capture = Capture::start()?;
     // Two processes with it off show how much processes differ for no reason.
     let cases = [
@@ -44,7 +55,7 @@ fn main() -> Result<()> {
         generate(&server)?;
         servers.push(server);
     }
-    let results = interleave(ROUNDS, &mut servers, |server| generate(server))?;
+    let results = interleave(rounds, &mut servers, |server| generate(server))?;
 
     print_head(&["telemetry", "tokens a second", "CPU ms a token"]);
     for ((name, _), rounds) in cases.iter().zip(results) {
@@ -52,6 +63,6 @@ fn main() -> Result<()> {
         print_row(&[name, &rate, &cpu]);
     }
     let reports = capture.envelopes()?.len();
-    ensure!(reports > ROUNDS, "only {reports} reports were sent");
+    ensure!(reports > rounds, "only {reports} reports were sent");
     Ok(())
 }

@@ -86,7 +86,7 @@ impl Cache {
             create_parent(&entry)?;
             let depth = 1 + Path::new(file).components().count();
             let target = PathBuf::from_iter(iter::repeat_n("..", depth).chain(["blobs", etag]));
-            // A link left by a deleted blob has just come back to life, so this one is new.
+            // Not every file system has links.
             symlink(&target, &entry).or_else(|_| fs::copy(&blob, &entry).map(drop))?;
         }
         Ok(entry)
