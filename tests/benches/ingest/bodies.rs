@@ -138,5 +138,5 @@ fn usage(envelope: &Envelope, seq: u32) -> Event {
         }),
         ..Usage::default()
     };
-    Event::Usage(usage.into())
+    Event::Usage(usage)
 }
