@@ -56,6 +56,14 @@ test("a process with both runtimes gives each page its own requests", async () =
   assert.deepEqual(Object.values(await reader.bars("Models")), [[1, 9]]);
 });
 
+test("LLM requests are unknown, not zero, where schema 0.8 counted only images", async () => {
+  await show("llm", (v) => [
+    sender(v)({ at, requests: 9, stock: true, mixed: true, exit: "clean" }),
+  ]);
+  assert.equal((await reader.stat("Sessions")).value, 1);
+  assert.equal((await reader.stat("Requests")).value, null);
+});
+
 test("silence is not a crash", async () => {
   await show("reliability", (v) => [
     ...times(6, () => sender(v)({ at, exit: "clean" })),

@@ -14,7 +14,7 @@ import {
 
 /** @import { Bar } from "../components/bars.js" */
 /** @import { Source } from "../lib/source.js" */
-/** @import { BreakdownRow, Key, Loader, Scope } from "../lib/types.js" */
+/** @import { BreakdownRow, Key, Loader, Scope, Totals } from "../lib/types.js" */
 
 /** @typedef {Pick<BreakdownRow, "sessions" | "requests">} Weights */
 
@@ -25,6 +25,13 @@ export const together = (rows) => ({
   sessions: sum(rows.map((row) => row.sessions)),
   requests: rows.some((row) => row.requests !== null) ? sum(rows.map((row) => row.requests)) : null,
 });
+
+/**
+ * The requests that are not among the `visual` ones. Unknown if no sender reports LLM usage.
+ * @param {Totals} totals @param {number} visual
+ */
+export const llmRequests = ({ requests, promptTokens }, visual) =>
+  requests === null || promptTokens === null ? null : requests - visual;
 
 /**
  * On one runtime's page, a process that has both must not bring the other's requests along.
@@ -39,9 +46,9 @@ async function runtimeRequests(source, dimension, scope) {
   const query = { by: dimension, ...source.within(scope) };
   const { rows } = await source.usage("visualGen.requestsByModality", query);
   const byValue = Map.groupBy(rows, ({ key }) => filterValue(key[0]));
-  return ({ key, requests }) => {
-    const visual = sum((byValue.get(filterValue(key[0])) ?? []).map((row) => row.count));
-    return requests && (scope === VISUAL_SESSIONS ? visual : requests - visual);
+  return (row) => {
+    const visual = sum((byValue.get(filterValue(row.key[0])) ?? []).map((use) => use.count));
+    return scope === VISUAL_SESSIONS ? row.requests && visual : llmRequests(row, visual);
   };
 }
 

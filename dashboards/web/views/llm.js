@@ -2,7 +2,7 @@
 
 import { card } from "../components/card.js";
 import { floorMark, stats, statsTable } from "../components/stats.js";
-import { breakdown, breakdowns } from "../figures/breakdown.js";
+import { breakdown, breakdowns, llmRequests } from "../figures/breakdown.js";
 import { usage } from "../figures/counts.js";
 import { dailyShares } from "../figures/daily.js";
 import { features } from "../figures/features.js";
@@ -84,7 +84,7 @@ async function totals(source) {
     source.usage("visualGen.requestsByModality", query),
   ]);
   // A process with both runtimes brings its images along.
-  const requests = all.requests && all.requests - sum(visual.rows.map((row) => row.count));
+  const requests = llmRequests(all, sum(visual.rows.map((row) => row.count)));
   /** @type {Stat[]} */
   const figures = [
     {

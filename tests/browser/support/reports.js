@@ -23,6 +23,7 @@ const exitReport = JSON.parse(ended).events.find(
  * @property {number} [queue]
  * @property {number} [seconds] What each request took.
  * @property {number} [textRequests] Makes it a process with both runtimes.
+ * @property {boolean} [mixed] Its exit says that it had both runtimes.
  * @property {boolean} [stock] Sends schema 0.8 alone.
  * @property {string} [exit] How it ended.
  * @property {string} [phase] Where it ended.
@@ -56,7 +57,10 @@ export function sender(version, facts = {}) {
     };
     const bin = seconds && Math.ceil(Math.log(seconds / 0.001) / Math.log(1.1));
     const bins = bin ? { generation: [[bin, requests]] } : {};
-    const place = { runtimeKind: "visual_gen", ingressPoint: "cli_serve" };
+    const place = {
+      runtimeKind: figures.mixed ? "mixed" : "visual_gen",
+      ingressPoint: "cli_serve",
+    };
     const ending = { terminationKind: exit, lifecyclePhase: phase ?? "serving" };
     const events = {
       trtllm_visual_gen_initial_report: facts && {
