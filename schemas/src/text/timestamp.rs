@@ -44,8 +44,16 @@ impl FromStr for Timestamp {
     type Err = Rule;
 
     fn from_str(text: &str) -> Result<Self, Rule> {
-        let instant: jiff::Timestamp = text.parse().map_err(|_| NOT_A_TIMESTAMP)?;
-        Ok(Self::from_unix_millis(instant.as_millisecond()))
+        // jiff's instants end a day before the year 9999 does, and so before a stuck clock's.
+        let is_past_the_end = || {
+            let civil = text.strip_suffix('Z').and_then(|text| text.parse().ok());
+            civil.is_some_and(|civil: jiff::civil::DateTime| civil.year() == 9999)
+        };
+        match text.parse::<jiff::Timestamp>() {
+            Ok(instant) => Ok(Self::from_unix_millis(instant.as_millisecond())),
+            Err(_) if is_past_the_end() => Ok(Self::from_unix_millis(i64::MAX)),
+            Err(_) => Err(NOT_A_TIMESTAMP),
+        }
     }
 }
 

@@ -105,4 +105,13 @@ fn a_wrong_clock_still_gives_a_timestamp() {
             .to_string()
             .starts_with("9999-12-")
     );
+    assert_eq!(
+        "9999-12-31T23:59:59.999Z".parse(),
+        Ok(Timestamp::from_unix_millis(i64::MAX))
+    );
+    assert_eq!(
+        "0001-01-01T00:00:00.000Z".parse(),
+        Ok(Timestamp::from_unix_millis(0))
+    );
+    assert!("9999-13-01T00:00:00.000Z".parse::<Timestamp>().is_err());
 }
