@@ -16,20 +16,11 @@ struct Settings {
 }
 
 fn main() -> std::process::ExitCode {
-    let settings = Settings {
-        max_batch_size: 8,
-        prefix_cache: true,
-        model_path: "/srv/mine".into(),
-    };
-    let config = Config::new(
-        include_str!("embed.manifest.json"),
-        env!("CARGO_PKG_VERSION"),
-    );
-    let session = Session::start(
-        config
-            .endpoint("http://127.0.0.1:8787")
-            .args(std::env::args_os()),
-    );
+    let settings =
+        Settings { max_batch_size: 8, prefix_cache: true, model_path: "/srv/mine".into() };
+    let config = Config::new(include_str!("embed.manifest.json"), env!("CARGO_PKG_VERSION"));
+    let session =
+        Session::start(config.endpoint("http://127.0.0.1:8787").args(std::env::args_os()));
 
     let mut load = session.recorder().llm_load();
     load.architecture("LlamaForCausalLM");
@@ -37,14 +28,7 @@ fn main() -> std::process::ExitCode {
     let _model = load.succeed();
 
     let request = session.recorder().llm_request(LlmEndpoint::ChatCompletions);
-    request.succeed(
-        Tokens {
-            prompt: 12,
-            generated: 40,
-            reused: 0,
-        },
-        FinishReason::Stop,
-    );
+    request.succeed(Tokens { prompt: 12, generated: 40, reused: 0 }, FinishReason::Stop);
 
     session.close(0)
 }

@@ -157,10 +157,8 @@ impl Composer {
         });
         let phase = phase.unwrap_or(now.lifecycle.phase);
         let mut ending = now.lifecycle.closing?.ending(cause, phase, component);
-        let is_worker = matches!(
-            self.origin.disagg_role,
-            DisaggRole::Context | DisaggRole::Generation
-        );
+        let is_worker =
+            matches!(self.origin.disagg_role, DisaggRole::Context | DisaggRole::Generation);
         if is_worker && ending.component == Component::Server {
             ending.component = Component::DisaggWorker;
         }
@@ -172,11 +170,7 @@ impl Composer {
     }
 
     fn system(&self) -> System {
-        system::describe(
-            &self.version,
-            self.cuda_version.as_ref(),
-            self.gpus.as_ref(),
-        )
+        system::describe(&self.version, self.cuda_version.as_ref(), self.gpus.as_ref())
     }
 
     /// Adds `hushbeat_usage`, and puts the events in an envelope.

@@ -40,9 +40,7 @@ impl Config {
     /// Only the version's public part is sent: `1.4.0rc0` of `1.4.0rc0+acme`.
     pub fn new(manifest_json: &str, version: &str) -> Self {
         let manifest = Manifest::from_json(manifest_json);
-        let product = manifest
-            .as_ref()
-            .map_or("", |manifest| manifest.name.as_str());
+        let product = manifest.as_ref().map_or("", |manifest| manifest.name.as_str());
         Self {
             consent: Consent::new(product),
             manifest: manifest.map(Arc::new).map_err(|error| error.to_string()),
@@ -180,11 +178,7 @@ impl Config {
         let destination = Destination::choose(self.endpoint.as_deref(), self.token.as_deref())
             .map_err(|cause| causes.push(cause))
             .ok();
-        Status {
-            causes,
-            destination,
-            opted_in: self.consent.needs_opt_in,
-        }
+        Status { causes, destination, opted_in: self.consent.needs_opt_in }
     }
 
     /// Records this user's consent for this product, and returns the new status, which names
@@ -208,10 +202,7 @@ impl Config {
     }
 
     fn product_files(&self) -> io::Result<ProductFiles> {
-        let manifest = self
-            .manifest
-            .as_ref()
-            .map_err(|error| io::Error::other(error.clone()))?;
+        let manifest = self.manifest.as_ref().map_err(|error| io::Error::other(error.clone()))?;
         ProductFiles::of(manifest.name.as_str()).ok_or_else(|| {
             io::Error::other("there is no config folder: set HOME or XDG_CONFIG_HOME")
         })

@@ -12,12 +12,8 @@ use crate::status::Off;
 /// The opt-out that notices name and workers inherit.
 pub(crate) const DISABLED_VARIABLE: &str = "HUSHBEAT_DISABLED";
 
-const OPT_OUT_VARIABLES: [&str; 4] = [
-    DISABLED_VARIABLE,
-    "DO_NOT_TRACK",
-    "TRTLLM_NO_USAGE_STATS",
-    "TELEMETRY_DISABLED",
-];
+const OPT_OUT_VARIABLES: [&str; 4] =
+    [DISABLED_VARIABLE, "DO_NOT_TRACK", "TRTLLM_NO_USAGE_STATS", "TELEMETRY_DISABLED"];
 const FORCE_VARIABLES: [&str; 2] = ["HUSHBEAT_FORCE", "TRTLLM_USAGE_FORCE_ENABLED"];
 const CI_VARIABLES: [&str; 11] = [
     "CI",
@@ -34,13 +30,8 @@ const CI_VARIABLES: [&str; 11] = [
 ];
 /// `RANK` is first because torchrun sets it inside a single task of MPI or Slurm.
 const RANK_VARIABLES: [&str; 4] = ["RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"];
-const WORLD_SIZE_VARIABLES: [&str; 5] = [
-    "WORLD_SIZE",
-    "OMPI_COMM_WORLD_SIZE",
-    "PMI_SIZE",
-    "PMIX_SIZE",
-    "MV2_COMM_WORLD_SIZE",
-];
+const WORLD_SIZE_VARIABLES: [&str; 5] =
+    ["WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE"];
 
 /// What the host has said about consent. The environment and the files are read anew each time.
 #[derive(Clone, Debug, Default)]
@@ -57,10 +48,7 @@ pub(crate) struct Consent {
 
 impl Consent {
     pub(crate) fn new(product: &str) -> Self {
-        Self {
-            product: product.to_owned(),
-            ..Self::default()
-        }
+        Self { product: product.to_owned(), ..Self::default() }
     }
 
     /// Every reason not to send that holds now.
@@ -96,11 +84,7 @@ impl Consent {
             let mut ranks = RANK_VARIABLES.into_iter().filter_map(environment::text);
             ranks.next()?.parse().ok()
         };
-        match self
-            .rank
-            .or(self.coordinates.then_some(0))
-            .or_else(from_launcher)
-        {
+        match self.rank.or(self.coordinates.then_some(0)).or_else(from_launcher) {
             Some(0) => None,
             Some(rank) => Some(Off::Rank(rank)),
             None => WORLD_SIZE_VARIABLES

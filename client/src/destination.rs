@@ -23,15 +23,11 @@ impl Destination {
     pub(crate) fn choose(host_url: Option<&str>, host_token: Option<&str>) -> Result<Self, Off> {
         if let Some(file) = env::var_os("HUSHBEAT_LOCAL").filter(|file| !file.is_empty()) {
             // The host may change its working folder later.
-            return Ok(Self::File(
-                path::absolute(&file).unwrap_or_else(|_| file.into()),
-            ));
+            return Ok(Self::File(path::absolute(&file).unwrap_or_else(|_| file.into())));
         }
         let (base, token) = match env::var_os(ENDPOINT_VARIABLE) {
             Some(url) => (
-                url.to_str()
-                    .and_then(base_url)
-                    .ok_or(Off::Endpoint(ENDPOINT_VARIABLE))?,
+                url.to_str().and_then(base_url).ok_or(Off::Endpoint(ENDPOINT_VARIABLE))?,
                 bearer(environment::text(TOKEN_VARIABLE).as_deref(), TOKEN_VARIABLE)?,
             ),
             None => (

@@ -20,10 +20,7 @@ pub struct Cause {
 impl Cause {
     /// The host handled a signal, such as 15 for `SIGTERM`.
     pub fn signal(number: u32) -> Self {
-        Self {
-            signal: number,
-            ..Self::of(TerminationKind::Signal)
-        }
+        Self { signal: number, ..Self::of(TerminationKind::Signal) }
     }
 
     /// The host met an error that it cannot go on from.
@@ -61,10 +58,7 @@ impl Cause {
     /// Names the component that the cause lies in.
     #[must_use]
     pub fn component(self, component: Component) -> Self {
-        Self {
-            component: Some(component),
-            ..self
-        }
+        Self { component: Some(component), ..self }
     }
 
     fn of(kind: TerminationKind) -> Self {

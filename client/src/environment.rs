@@ -43,8 +43,5 @@ pub(crate) fn deployment_id(text: &str) -> DeploymentId {
 }
 
 pub(crate) fn is_coordinator(role: DisaggRole) -> bool {
-    matches!(
-        role,
-        DisaggRole::Coordinator | DisaggRole::ServerCoordinator
-    )
+    matches!(role, DisaggRole::Coordinator | DisaggRole::ServerCoordinator)
 }

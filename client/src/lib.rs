@@ -79,10 +79,7 @@
 //! `send`, on by default, is all the code that sends. Without it the API is the same and every
 //! session is off.
 
-#![cfg_attr(
-    not(feature = "send"),
-    allow(dead_code, reason = "the reporter is what reads it")
-)]
+#![cfg_attr(not(feature = "send"), allow(dead_code, reason = "the reporter is what reads it"))]
 
 mod compose;
 mod config;

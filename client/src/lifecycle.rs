@@ -122,30 +122,13 @@ mod tests {
     #[test]
     fn starts_saturate() {
         let most = u32::MAX;
-        let llm = Starts {
-            attempts: most,
-            created: most,
-            failures: most,
-            active: most,
-            most_active: 0,
-        };
-        let mut lifecycle = Lifecycle {
-            llm,
-            ..Lifecycle::default()
-        };
+        let llm =
+            Starts { attempts: most, created: most, failures: most, active: most, most_active: 0 };
+        let mut lifecycle = Lifecycle { llm, ..Lifecycle::default() };
         lifecycle.begin_load(Runtime::Llm);
         lifecycle.complete_load(Runtime::Llm);
         lifecycle.fail_load(Runtime::Llm, ModelComponent::Weights);
-        let Starts {
-            attempts,
-            created,
-            failures,
-            active,
-            most_active,
-        } = lifecycle.llm;
-        assert_eq!(
-            [attempts, created, failures, active, most_active],
-            [most; 5]
-        );
+        let Starts { attempts, created, failures, active, most_active } = lifecycle.llm;
+        assert_eq!([attempts, created, failures, active, most_active], [most; 5]);
     }
 }

@@ -25,16 +25,12 @@ pub struct Recorder {
 impl Recorder {
     pub(crate) fn writing_to(state: &Arc<State>) -> Self {
         let handles = array::from_fn(|_| Arc::new(Padded(Arc::clone(state))));
-        Self {
-            handles: Some(Arc::new(handles)),
-        }
+        Self { handles: Some(Arc::new(handles)) }
     }
 
     #[inline]
     fn handle(&self) -> Option<&Handle> {
-        self.handles
-            .as_ref()
-            .map(|handles| &handles[shards::preferred()])
+        self.handles.as_ref().map(|handles| &handles[shards::preferred()])
     }
 
     #[inline]
@@ -118,8 +114,6 @@ impl Recorder {
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder")
-            .field("on", &self.handles.is_some())
-            .finish()
+        f.debug_struct("Recorder").field("on", &self.handles.is_some()).finish()
     }
 }

@@ -75,14 +75,10 @@ impl Peaks {
     }
 
     fn get(&self) -> (u32, u32) {
-        (
-            self.queued.load(Ordering::Relaxed),
-            self.active.load(Ordering::Relaxed),
-        )
+        (self.queued.load(Ordering::Relaxed), self.active.load(Ordering::Relaxed))
     }
 }
 
 fn merge_counts<V: Vocabulary>(total: &mut Counts<V>, part: &Counts<V>) {
-    part.iter()
-        .for_each(|(label, count)| total.add(label, count));
+    part.iter().for_each(|(label, count)| total.add(label, count));
 }

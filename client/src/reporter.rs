@@ -37,14 +37,12 @@ pub(crate) fn spawn(
     destination: Destination,
 ) -> std::io::Result<mpsc::Receiver<()>> {
     let (alive, done) = mpsc::channel();
-    thread::Builder::new()
-        .name("hushbeat".into())
-        .spawn(move || {
-            let _alive = alive;
-            if let Err(error) = run(state, composer, consent, destination) {
-                tracing::debug!(%error, "the reporter could not start");
-            }
-        })?;
+    thread::Builder::new().name("hushbeat".into()).spawn(move || {
+        let _alive = alive;
+        if let Err(error) = run(state, composer, consent, destination) {
+            tracing::debug!(%error, "the reporter could not start");
+        }
+    })?;
     Ok(done)
 }
 
@@ -67,9 +65,7 @@ fn run(
         in_flight: None,
         quiet_until: Instant::now(),
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         tokio::select! {
             biased;
@@ -189,9 +185,7 @@ impl Reporter {
     }
 
     fn initial_in_flight(&self) -> bool {
-        self.in_flight
-            .as_ref()
-            .is_some_and(|attempt| attempt.is_initial)
+        self.in_flight.as_ref().is_some_and(|attempt| attempt.is_initial)
     }
 
     /// Returns whether there was an initial report to send.
@@ -200,19 +194,13 @@ impl Reporter {
         let Some(initial) = due.then(|| self.composer.initial()).flatten() else {
             return false;
         };
-        self.in_flight = self.begin(&initial).map(|task| Attempt {
-            task,
-            is_initial: true,
-        });
+        self.in_flight = self.begin(&initial).map(|task| Attempt { task, is_initial: true });
         true
     }
 
     fn begin_heartbeat(&mut self) {
         let heartbeat = self.composer.heartbeat();
-        self.in_flight = self.begin(&heartbeat).map(|task| Attempt {
-            task,
-            is_initial: false,
-        });
+        self.in_flight = self.begin(&heartbeat).map(|task| Attempt { task, is_initial: false });
     }
 
     /// The one way out of the process, and so where consent is read again.

@@ -152,18 +152,12 @@ impl Drop for Session {
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session")
-            .field("recorder", &self.recorder)
-            .finish_non_exhaustive()
+        f.debug_struct("Session").field("recorder", &self.recorder).finish_non_exhaustive()
     }
 }
 
 fn notice(config: &Config, state: &State, composer: &Composer, to: &Destination) -> String {
-    let stop = config
-        .consent
-        .host_variables
-        .first()
-        .map_or(DISABLED_VARIABLE, String::as_str);
+    let stop = config.consent.host_variables.first().map_or(DISABLED_VARIABLE, String::as_str);
     let mut line = format!(
         "{}: usage telemetry is on, and goes to {to} as session {}. Set {stop}=1 to stop it.",
         state.manifest.name,

@@ -23,10 +23,7 @@ pub(crate) fn capture<T: Serialize + JsonSchema>(
 ) -> (Settings, CaptureMeta) {
     // The two traits run the host's code, which may panic only because telemetry called it.
     let captured = panic::catch_unwind(AssertUnwindSafe(|| try_capture(manifest, config)));
-    captured
-        .ok()
-        .and_then(Result::ok)
-        .unwrap_or_else(nothing_captured)
+    captured.ok().and_then(Result::ok).unwrap_or_else(nothing_captured)
 }
 
 /// A capture that failed, or was never asked for.
@@ -88,6 +85,5 @@ fn try_capture<T: Serialize + JsonSchema>(
 }
 
 fn value_at<'a>(config: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.')
-        .try_fold(config, |parent, key| parent.get(key))
+    path.split('.').try_fold(config, |parent, key| parent.get(key))
 }

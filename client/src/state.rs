@@ -49,10 +49,7 @@ impl State {
         if self.is_forked() {
             return;
         }
-        let mut lifecycle = self
-            .lifecycle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut lifecycle = self.lifecycle.lock().unwrap_or_else(PoisonError::into_inner);
         if lifecycle.closing.is_none() {
             change(&mut lifecycle);
         }
@@ -62,10 +59,7 @@ impl State {
     }
 
     pub(crate) fn lifecycle(&self) -> Lifecycle {
-        self.lifecycle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.lifecycle.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub(crate) fn stage(&self) -> Stage {
@@ -80,10 +74,6 @@ impl State {
 
     pub(crate) async fn reached(&self, wanted: Stage) {
         // It fails only once the sender is gone, and `self` holds the sender.
-        let _ = self
-            .stage
-            .subscribe()
-            .wait_for(|stage| *stage >= wanted)
-            .await;
+        let _ = self.stage.subscribe().wait_for(|stage| *stage >= wanted).await;
     }
 }

@@ -19,10 +19,7 @@ pub(crate) fn probe_gpus(found: impl FnOnce(Gpus) + Send + 'static) {
         Ok(gpus) => found(gpus),
         Err(error) => tracing::debug!(%error, "the GPUs are unknown"),
     };
-    if let Err(error) = thread::Builder::new()
-        .name("hushbeat-gpus".into())
-        .spawn(probe)
-    {
+    if let Err(error) = thread::Builder::new().name("hushbeat-gpus".into()).spawn(probe) {
         tracing::debug!(%error, "the GPUs are unknown");
     }
 }
@@ -59,9 +56,5 @@ fn platform() -> Platform {
     };
     let kernel = os::kernel_release().map(|release| format!("-{release}"));
     let libc = os::libc_name().map(|libc| format!("-with-{libc}"));
-    Platform::new(&format!(
-        "{name}{}{}",
-        kernel.unwrap_or_default(),
-        libc.unwrap_or_default()
-    ))
+    Platform::new(&format!("{name}{}{}", kernel.unwrap_or_default(), libc.unwrap_or_default()))
 }

@@ -39,12 +39,7 @@ Example:
 
 /// Collects hushbeat telemetry, and serves its API and dashboards.
 #[derive(Parser)]
-#[command(
-    name = "hushbeat-collector",
-    version,
-    next_line_help = true,
-    term_width = 100
-)]
+#[command(name = "hushbeat-collector", version, next_line_help = true, term_width = 100)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -125,13 +120,7 @@ pub(crate) struct ExportArgs {
     pub(crate) database: DatabaseArg,
 
     /// The form of the output. Example: csv
-    #[arg(
-        long,
-        env = "HUSHBEAT_FORMAT",
-        value_enum,
-        ignore_case = true,
-        default_value = "jsonl"
-    )]
+    #[arg(long, env = "HUSHBEAT_FORMAT", value_enum, ignore_case = true, default_value = "jsonl")]
     pub(crate) format: ExportFormat,
 }
 
@@ -178,8 +167,6 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 fn network(text: &str) -> Result<IpNet, &'static str> {
     let text = text.trim();
-    let network = text
-        .parse()
-        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
     network.map_err(|_| "give an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }

@@ -74,10 +74,9 @@ impl ApiError {
             Self::UnsupportedEncoding => {
                 (StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding")
             }
-            Self::Refused(Violation {
-                rule: Rule::NotJson,
-                ..
-            }) => (StatusCode::BAD_REQUEST, "not_json"),
+            Self::Refused(Violation { rule: Rule::NotJson, .. }) => {
+                (StatusCode::BAD_REQUEST, "not_json")
+            }
             Self::Refused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_report"),
             Self::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limited"),
             Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
@@ -139,11 +138,8 @@ struct ErrorDetail {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let (status, code) = self.status_and_code();
-        let error = ErrorDetail {
-            code,
-            message: self.to_string(),
-            field: self.field().map(str::to_owned),
-        };
+        let error =
+            ErrorDetail { code, message: self.to_string(), field: self.field().map(str::to_owned) };
         let mut response = (status, Json(ErrorBody { error })).into_response();
         let advice = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
@@ -153,9 +149,7 @@ impl IntoResponse for ApiError {
             _ => None,
         };
         if let Some((name, value)) = advice {
-            response
-                .headers_mut()
-                .insert(name, HeaderValue::from_static(value));
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
         response
     }

@@ -37,17 +37,11 @@ pub fn import(file: &[u8]) {
 
 fn report(format: Format, body: &[u8]) {
     match format.parse(body, &MANIFESTS, |at| Arrival { at, source: None }) {
-        Ok(kept) => assert_clean(&format!(
-            "{:?} {:?} {}",
-            kept.report, kept.notes, kept.version
-        )),
+        Ok(kept) => assert_clean(&format!("{:?} {:?} {}", kept.report, kept.notes, kept.version)),
         Err(violation) => assert_clean(&format!("{violation} {}", violation.version)),
     }
 }
 
 fn assert_clean(kept: &str) {
-    assert!(
-        !kept.contains(CANARY),
-        "a sender's text got through: {kept}"
-    );
+    assert!(!kept.contains(CANARY), "a sender's text got through: {kept}");
 }

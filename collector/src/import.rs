@@ -64,17 +64,11 @@ fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
     } else {
         let value = serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
         let entry = Entry::Backup(BackupLine::parse(&value).ok_or(BadRecord::UnknownKind)??);
-        return Ok(Record {
-            entry,
-            lacks_manifest: false,
-        });
+        return Ok(Record { entry, lacks_manifest: false });
     };
     if record.len() > limits::BODY_BYTES {
         return Err(BadRecord::TooLarge);
     }
     let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
-    Ok(Record {
-        entry: Entry::Report(accepted.report),
-        lacks_manifest: accepted.product == OTHER,
-    })
+    Ok(Record { entry: Entry::Report(accepted.report), lacks_manifest: accepted.product == OTHER })
 }

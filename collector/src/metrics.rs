@@ -69,11 +69,7 @@ impl Metrics {
             "Reports waiting to be committed",
             metrics.queued.clone(),
         );
-        registry.register(
-            "connections",
-            "Open connections",
-            metrics.connections.clone(),
-        );
+        registry.register("connections", "Open connections", metrics.connections.clone());
         registry.register(
             "connections_refused",
             "Connections refused for being over a limit",
@@ -81,20 +77,14 @@ impl Metrics {
         );
         registry
             .sub_registry_with_label(("version".into(), env!("CARGO_PKG_VERSION").into()))
-            .register(
-                "build_info",
-                "The collector's version",
-                ConstGauge::new(1_i64),
-            );
+            .register("build_info", "The collector's version", ConstGauge::new(1_i64));
         metrics
     }
 
     pub(crate) fn answered(&self, route: &'static str, status: StatusCode, took: Duration) {
         let status = status.as_u16();
         self.answers.get_or_create(&Answer { route, status }).inc();
-        self.durations
-            .get_or_create(&[("route", route)])
-            .observe(took.as_secs_f64());
+        self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
     }
 
     pub(crate) fn refused(&self, reason: &'static str) {

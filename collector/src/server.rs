@@ -56,10 +56,7 @@ pub(crate) async fn serve(
     }
     drop(listener);
     stopping.send_replace(());
-    if tokio::time::timeout(limits::SHUTDOWN_TIME, stopping.closed())
-        .await
-        .is_err()
-    {
+    if tokio::time::timeout(limits::SHUTDOWN_TIME, stopping.closed()).await.is_err() {
         tracing::warn!(
             connections = stopping.receiver_count(),
             "stopping with requests unfinished"

@@ -191,8 +191,7 @@ impl Database {
             }
             Ok(outcome) => outcome,
         };
-        self.last_write_failed
-            .store(outcome.is_err(), Ordering::Relaxed);
+        self.last_write_failed.store(outcome.is_err(), Ordering::Relaxed);
         outcome
     }
 

@@ -59,10 +59,7 @@ mod tests {
             ("", Some("text/html; charset=utf-8")),
             ("/", Some("text/html; charset=utf-8")),
             ("/main.js", Some("text/javascript; charset=utf-8")),
-            (
-                "vendor/uplot/LICENSE.txt",
-                Some("text/plain; charset=utf-8"),
-            ),
+            ("vendor/uplot/LICENSE.txt", Some("text/plain; charset=utf-8")),
             ("/vendor", None),
             ("/vendor/uplot/uPlot.d.ts", None),
             ("/../Cargo.toml", None),

@@ -38,13 +38,9 @@ fn round(prompt: &[u32]) -> [f64; 2] {
 }
 
 fn main() -> ExitCode {
-    let prompt: Vec<u32> = (0..SIZES[1])
-        .map(|_| rand::random_range(0..50_000))
-        .collect();
+    let prompt: Vec<u32> = (0..SIZES[1]).map(|_| rand::random_range(0..50_000)).collect();
     // The sizes take turns, so that a busy spell slows both.
-    let rounds: Vec<_> = (0..ROUNDS)
-        .map(|_| SIZES.map(|size| round(&prompt[..size])))
-        .collect();
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| SIZES.map(|size| round(&prompt[..size]))).collect();
     let [_, lookup_ratio] = [(0, "insertion"), (1, "lookup")].map(|(operation, name)| {
         let [small, large] = [0, 1].map(|size| {
             let mut times: Vec<_> = rounds.iter().map(|round| round[size][operation]).collect();

@@ -44,15 +44,8 @@ struct WorkerStatus {
 
 /// The routes that `--role` adds.
 pub(crate) fn worker_routes(role: Role, runtime: &Arc<Runtime>) -> Router {
-    let max_transfer_bytes = runtime
-        .models
-        .iter()
-        .map(|model| transfer::max_bytes(model))
-        .max();
-    let status = WorkerStatus {
-        role,
-        max_transfer_bytes: max_transfer_bytes.unwrap_or(0),
-    };
+    let max_transfer_bytes = runtime.models.iter().map(|model| transfer::max_bytes(model)).max();
+    let status = WorkerStatus { role, max_transfer_bytes: max_transfer_bytes.unwrap_or(0) };
     let routes = match role {
         Role::Context => context::routes(runtime),
         Role::Generation => generation::routes(runtime, status.max_transfer_bytes),

@@ -54,10 +54,7 @@ pub(crate) enum Input {
 
 pub(crate) enum Goal {
     /// At least one token, and at most `max_tokens`.
-    Generate {
-        max_tokens: usize,
-        picker: Box<dyn TokenPicker>,
-    },
+    Generate { max_tokens: usize, picker: Box<dyn TokenPicker> },
     /// Only the prompt's KV, for a generation server.
     ExportKv,
 }
@@ -133,10 +130,7 @@ impl Executor {
         let (tokens, origin) = match &input {
             Input::Tokens(prompt) => (prompt, Origin::Tokens),
             Input::Transferred { prompt, .. } => (prompt, Origin::Transfer),
-            Input::Features {
-                features,
-                decoder_prompt,
-            } => {
+            Input::Features { features, decoder_prompt } => {
                 let (positions, limit) = (features.positions, self.capacity.max_encoder_len);
                 if positions > limit {
                     let rule =
@@ -150,16 +144,13 @@ impl Executor {
             Goal::Generate { max_tokens, .. } => max_tokens.max(1),
             Goal::ExportKv => 0,
         };
-        self.capacity
-            .check(("prompt", tokens.len()), ("max_tokens", max_tokens))?;
-        let place = Arc::clone(&self.queue_places)
-            .try_acquire_owned()
-            .map_err(|_| {
-                let limit = self.max_queue_size;
-                ApiError::unavailable(format!(
-                    "the queue is full (`max_queue_size` is {limit}); retry later"
-                ))
-            })?;
+        self.capacity.check(("prompt", tokens.len()), ("max_tokens", max_tokens))?;
+        let place = Arc::clone(&self.queue_places).try_acquire_owned().map_err(|_| {
+            let limit = self.max_queue_size;
+            ApiError::unavailable(format!(
+                "the queue is full (`max_queue_size` is {limit}); retry later"
+            ))
+        })?;
         let (events, job) = unbounded_channel();
         let sequence = Sequence {
             max_len: tokens.len() + max_tokens,

@@ -38,9 +38,7 @@ fn the_json_schema_describes_the_config() {
 fn the_help_is_as_reviewed() {
     fn help(command: &mut Command) -> String {
         let own = format!("{}\n", command.render_long_help());
-        let subcommands = command
-            .get_subcommands_mut()
-            .filter(|sub| sub.get_name() != "help");
+        let subcommands = command.get_subcommands_mut().filter(|sub| sub.get_name() != "help");
         own + &subcommands.map(help).collect::<String>()
     }
     let mut command = Cli::command();

@@ -67,13 +67,10 @@ impl LanguageModel {
         let (tokenizer, template) = load.part(ModelComponent::Tokenizer, || {
             Ok((Tokenizer::load(source)?, ChatTemplate::load(source)?))
         })?;
-        let llama = load.part(ModelComponent::Weights, || {
-            Llama::load(source, &llama_config)
-        })?;
+        let llama = load.part(ModelComponent::Weights, || Llama::load(source, &llama_config))?;
         let (kv_shape, fingerprint) = (llama.spec().kv, llama.fingerprint);
-        let executor = load.part(ModelComponent::KvCache, || {
-            Executor::start(llama, config, telemetry)
-        })?;
+        let executor =
+            load.part(ModelComponent::KvCache, || Executor::start(llama, config, telemetry))?;
         Ok(Self {
             name: source.name().to_owned(),
             executor,
@@ -91,11 +88,7 @@ impl LanguageModel {
 fn end_tokens(source: &ModelSource) -> Result<Vec<u32>> {
     let mut tokens = Vec::new();
     for file in ["config.json", "generation_config.json"] {
-        match source
-            .find_json::<EndTokens>(file)?
-            .unwrap_or_default()
-            .eos_token_id
-        {
+        match source.find_json::<EndTokens>(file)?.unwrap_or_default().eos_token_id {
             Value::Null => {}
             Value::Array(ids) => tokens.extend(ids),
             id => tokens.push(id),

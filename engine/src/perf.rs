@@ -62,10 +62,7 @@ impl Clock {
 
     /// The timings of a request that arrives now.
     pub(crate) fn arrival(self) -> Timings {
-        Timings {
-            arrival_time: self.now(),
-            ..Timings::default()
-        }
+        Timings { arrival_time: self.now(), ..Timings::default() }
     }
 }
 
@@ -78,10 +75,7 @@ pub(crate) struct PerfLog {
 
 impl PerfLog {
     pub(crate) fn new(enabled: bool) -> Self {
-        Self {
-            clock: Clock(Instant::now()),
-            records: enabled.then(Arc::default),
-        }
+        Self { clock: Clock(Instant::now()), records: enabled.then(Arc::default) }
     }
 
     pub(crate) fn record(&self, record: Record) {
@@ -98,14 +92,8 @@ impl PerfLog {
         let Some(records) = self.records.clone() else {
             return Router::new();
         };
-        let list = async move || {
-            Json(
-                records
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .clone(),
-            )
-        };
+        let list =
+            async move || Json(records.lock().unwrap_or_else(PoisonError::into_inner).clone());
         Router::new().route("/perf_metrics", get(list))
     }
 }
@@ -119,17 +107,9 @@ mod tests {
         let log = PerfLog::new(true);
         for number in 0..MAX_RECORDS + 5 {
             let (id, timings) = (Some(number.to_string()), log.clock.arrival());
-            log.record(Record {
-                id,
-                endpoint: "/v1/completions",
-                stream: false,
-                timings,
-            });
+            log.record(Record { id, endpoint: "/v1/completions", stream: false, timings });
         }
         let records = log.records.as_ref().unwrap().lock().unwrap();
-        assert_eq!(
-            (records.len(), records[0].id.as_deref()),
-            (MAX_RECORDS, Some("5"))
-        );
+        assert_eq!((records.len(), records[0].id.as_deref()), (MAX_RECORDS, Some("5")));
     }
 }

@@ -62,13 +62,11 @@ fn refuse(error: &clap::Error) -> ExitCode {
 }
 
 fn run_server(session: Session, start: impl Future<Output = Result<Server>>) -> ExitCode {
-    let outcome = tokio::runtime::Runtime::new()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(until_signal(&session, start));
-            runtime.shutdown_timeout(SHUTDOWN_TIME);
-            outcome
-        });
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(until_signal(&session, start));
+        runtime.shutdown_timeout(SHUTDOWN_TIME);
+        outcome
+    });
     session.close(outcome.map_or_else(|error| report(&error), |signal| SIGNAL_BASE + signal))
 }
 
@@ -110,9 +108,8 @@ fn report(error: &anyhow::Error) -> u8 {
 }
 
 fn start_logging() {
-    let filter = EnvFilter::builder()
-        .with_default_directive(LevelFilter::INFO.into())
-        .from_env_lossy();
+    let filter =
+        EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).from_env_lossy();
     // The tokenizer logs the text that it works on, and the audio decoders what a file holds.
     let filter = ["tokenizers=off", "symphonia=off"]
         .into_iter()

@@ -119,12 +119,7 @@ impl<T> Scheduler<T> {
             computed = before_last.len();
         }
         let sequence = self.waiting.pop_front()?;
-        self.running.push(Running {
-            sequence,
-            computed,
-            lease,
-            cross_lease,
-        });
+        self.running.push(Running { sequence, computed, lease, cross_lease });
         self.running.last_mut()
     }
 
@@ -162,10 +157,7 @@ impl<T> Scheduler<T> {
     /// Drops the finished and the cancelled, running or not, and frees their blocks.
     pub(crate) fn retire(&mut self, is_over: impl Fn(&T) -> bool) {
         self.waiting.retain(|sequence| !is_over(&sequence.owner));
-        for running in self
-            .running
-            .extract_if(.., |running| is_over(&running.sequence.owner))
-        {
+        for running in self.running.extract_if(.., |running| is_over(&running.sequence.owner)) {
             self.pool.release(running.lease);
             self.cross_pool.release(running.cross_lease);
         }

@@ -54,21 +54,11 @@ impl Plan {
             args.role.is_none() || models.iter().any(|(_, kind)| *kind == ModelKind::Language),
             "--role is for language models, and none is given; leave it out"
         );
-        Ok(Self {
-            args,
-            config,
-            models,
-            telemetry,
-        })
+        Ok(Self { args, config, models, telemetry })
     }
 
     fn load(self) -> Result<Router> {
-        let Self {
-            args,
-            config,
-            models,
-            telemetry,
-        } = &self;
+        let Self { args, config, models, telemetry } = &self;
         let mut runtimes = Runtimes::new();
         for (source, kind) in models {
             telemetry.enter(LifecyclePhase::ModelInitialization);
@@ -106,13 +96,11 @@ impl Runtimes {
         let name = source.name();
         let description = match kind {
             ModelKind::Language => {
-                self.language
-                    .insert(name, LanguageModel::load(source, config, telemetry)?);
+                self.language.insert(name, LanguageModel::load(source, config, telemetry)?);
                 llm::DESCRIPTION.to_owned()
             }
             ModelKind::Speech => {
-                self.speech
-                    .insert(name, SpeechModel::load(source, config, telemetry)?);
+                self.speech.insert(name, SpeechModel::load(source, config, telemetry)?);
                 speech::DESCRIPTION.to_owned()
             }
             ModelKind::Diffusion => {

@@ -43,12 +43,7 @@ impl Server {
         let serving = axum::serve(listener, gate).with_graceful_shutdown(async {
             let _ = stopped.await;
         });
-        Ok(Self {
-            address,
-            routes,
-            stop,
-            task: tokio::spawn(serving.into_future()),
-        })
+        Ok(Self { address, routes, stop, task: tokio::spawn(serving.into_future()) })
     }
 
     /// Starts answering with `routes`, and says so on standard output.
@@ -63,11 +58,7 @@ impl Server {
             });
         self.routes.get_or_init(|| routes);
         // A closed standard output is no reason to stop serving.
-        let _ = writeln!(
-            io::stdout(),
-            "hushbeat-engine listening on http://{}",
-            self.address
-        );
+        let _ = writeln!(io::stdout(), "hushbeat-engine listening on http://{}", self.address);
     }
 
     /// Stops accepting, and waits a little for the requests in flight.

@@ -41,9 +41,7 @@ impl ModelSource {
         };
         let mut seen = HashSet::new();
         let distinct = names.iter().filter(|name| seen.insert(*name));
-        distinct
-            .map(|name| identify(name).with_context(|| format!("cannot load {name}")))
-            .collect()
+        distinct.map(|name| identify(name).with_context(|| format!("cannot load {name}"))).collect()
     }
 
     /// A folder of this name beats a hub id. No connection is made yet.
@@ -58,10 +56,7 @@ impl ModelSource {
         } else {
             bail!("no such folder, and not a Hugging Face id such as openai/whisper-tiny");
         };
-        Ok(Self {
-            name: name.to_owned(),
-            place,
-        })
+        Ok(Self { name: name.to_owned(), place })
     }
 
     /// The model as it was given, which is how requests name it.
@@ -78,10 +73,7 @@ impl ModelSource {
     pub(crate) fn find(&self, file: &str) -> Result<Option<PathBuf>> {
         // Some names come from the model's own index of shards.
         let plain = |part| matches!(part, Component::Normal(_));
-        ensure!(
-            Path::new(file).components().all(plain),
-            "{file:?} is outside the model's folder"
-        );
+        ensure!(Path::new(file).components().all(plain), "{file:?} is outside the model's folder");
         match &self.place {
             Place::Folder(folder) => Ok(Some(folder.join(file)).filter(|path| path.is_file())),
             Place::Hub(repository) => Ok(repository.find(file).map_err(DownloadError)?),

@@ -63,9 +63,8 @@ impl SpeechModel {
             let positions = whisper.trained_positions()?;
             Ok((whisper, Mel::new(shape.num_mel_bins)?, positions))
         })?;
-        let executor = load.part(ModelComponent::KvCache, || {
-            Executor::start(whisper, config, telemetry)
-        })?;
+        let executor =
+            load.part(ModelComponent::KvCache, || Executor::start(whisper, config, telemetry))?;
         let positions = executor.capacity().max_encoder_len.min(trained_positions);
         Ok(Self {
             executor,

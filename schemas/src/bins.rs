@@ -111,9 +111,7 @@ impl<S: Scale> Bins<S> {
 
     /// Adds all of `other`'s samples.
     pub fn merge(&mut self, other: &Self) {
-        other
-            .iter()
-            .for_each(|(index, count)| self.add(index, count));
+        other.iter().for_each(|(index, count)| self.add(index, count));
     }
 
     /// Each bin's index and count, in rising order of index.
@@ -128,8 +126,7 @@ impl<S: Scale> Bins<S> {
 
     /// The number of samples.
     pub fn count(&self) -> u64 {
-        self.iter()
-            .fold(0, |total, (_, count)| total.saturating_add(count))
+        self.iter().fold(0, |total, (_, count)| total.saturating_add(count))
     }
 
     /// The sample of rank `ceil(count * percent / 100)`, or `None` if there is none.
@@ -140,29 +137,21 @@ impl<S: Scale> Bins<S> {
             seen += u128::from(*count);
             seen >= rank
         })?;
-        Some(Percentile {
-            seconds: S::upper_edge_sec(index),
-            overflow: index == S::OVERFLOW,
-        })
+        Some(Percentile { seconds: S::upper_edge_sec(index), overflow: index == S::OVERFLOW })
     }
 }
 
 impl<S: Scale> FromIterator<(u16, u64)> for Bins<S> {
     fn from_iter<I: IntoIterator<Item = (u16, u64)>>(items: I) -> Self {
         let mut bins = Self::default();
-        items
-            .into_iter()
-            .for_each(|(index, count)| bins.add(index, count));
+        items.into_iter().for_each(|(index, count)| bins.add(index, count));
         bins
     }
 }
 
 impl<S: Scale> Serialize for Bins<S> {
     fn serialize<To: Serializer>(&self, to: To) -> Result<To::Ok, To::Error> {
-        to.collect_seq(
-            self.iter()
-                .map(|(index, count)| (index, count.min(u32::MAX.into()))),
-        )
+        to.collect_seq(self.iter().map(|(index, count)| (index, count.min(u32::MAX.into()))))
     }
 }
 
@@ -177,11 +166,7 @@ impl<S: Scale> Field for Bins<S> {
                 return Err(expected);
             };
             let index = read_whole(index, S::OVERFLOW.into())? as u16;
-            if bins
-                .bins
-                .binary_search_by_key(&index, |(index, _)| *index)
-                .is_ok()
-            {
+            if bins.bins.binary_search_by_key(&index, |(index, _)| *index).is_ok() {
                 return Err(expected);
             }
             bins.add(index, read_whole(count, u32::MAX.into())?);
@@ -203,10 +188,7 @@ impl<S: Scale> Field for Bins<S> {
 
     /// The count and the usual percentiles, in seconds.
     fn plain(&self) -> Value {
-        let seconds = |percent| {
-            self.percentile(percent)
-                .map(|percentile| percentile.seconds)
-        };
+        let seconds = |percent| self.percentile(percent).map(|percentile| percentile.seconds);
         json!({"count": self.count(), "p50": seconds(50), "p95": seconds(95), "p99": seconds(99)})
     }
 }

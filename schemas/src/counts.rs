@@ -34,11 +34,7 @@ impl<V: Vocabulary> Counts<V> {
 
     /// The labels whose count is above zero, in the vocabulary's order.
     pub fn iter(&self) -> impl Iterator<Item = (V, u32)> + use<V> {
-        V::ALL
-            .iter()
-            .copied()
-            .zip(self.counts)
-            .filter(|(_, count)| *count > 0)
+        V::ALL.iter().copied().zip(self.counts).filter(|(_, count)| *count > 0)
     }
 
     /// The sum over all labels.
@@ -50,19 +46,14 @@ impl<V: Vocabulary> Counts<V> {
 impl<V: Vocabulary> Default for Counts<V> {
     fn default() -> Self {
         const { assert!(V::ALL.len() <= MAX_LABELS) };
-        Self {
-            counts: [0; MAX_LABELS],
-            labels: PhantomData,
-        }
+        Self { counts: [0; MAX_LABELS], labels: PhantomData }
     }
 }
 
 impl<V: Vocabulary> FromIterator<(V, u32)> for Counts<V> {
     fn from_iter<I: IntoIterator<Item = (V, u32)>>(items: I) -> Self {
         let mut counts = Self::default();
-        items
-            .into_iter()
-            .for_each(|(label, count)| counts.add(label, count));
+        items.into_iter().for_each(|(label, count)| counts.add(label, count));
         counts
     }
 }
@@ -76,10 +67,8 @@ impl<V: Vocabulary> fmt::Debug for Counts<V> {
 impl<V: Vocabulary> Serialize for Counts<V> {
     /// Zeros are left out and keys sorted bytewise, so `le_1024` precedes `le_512`.
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut entries: Vec<_> = self
-            .iter()
-            .map(|(label, count)| (label.label(), count))
-            .collect();
+        let mut entries: Vec<_> =
+            self.iter().map(|(label, count)| (label.label(), count)).collect();
         entries.sort_unstable();
         to.collect_map(entries)
     }

@@ -26,9 +26,8 @@ pub struct FieldDoc {
 pub fn dictionary() -> Vec<FieldDoc> {
     let mut envelope = fields_of::<Envelope>();
     envelope.retain(|field| field.name != "events");
-    let events = Event::schemas()
-        .into_iter()
-        .map(|(name, schema)| (name, fields_in(schema.as_value())));
+    let events =
+        Event::schemas().into_iter().map(|(name, schema)| (name, fields_in(schema.as_value())));
 
     let mut all: Vec<FieldDoc> = Vec::new();
     for (event, fields) in [("envelope", envelope)].into_iter().chain(events) {
@@ -42,10 +41,7 @@ pub fn dictionary() -> Vec<FieldDoc> {
             match all.iter_mut().find(is_same) {
                 Some(known) if known.events.contains(&event) => {}
                 Some(known) => known.events.push(event),
-                None => all.push(FieldDoc {
-                    events: vec![event],
-                    ..field
-                }),
+                None => all.push(FieldDoc { events: vec![event], ..field }),
             }
         }
     }
@@ -62,18 +58,13 @@ fn fields_in(object: &Value) -> Vec<FieldDoc> {
     for (name, property) in object["properties"].as_object().into_iter().flatten() {
         let schema = property.get("contentSchema").unwrap_or(property);
         if schema.get("properties").is_some() {
-            let nest = |inner: FieldDoc| FieldDoc {
-                name: format!("{name}.{}", inner.name),
-                ..inner
-            };
+            let nest =
+                |inner: FieldDoc| FieldDoc { name: format!("{name}.{}", inner.name), ..inner };
             fields.extend(fields_in(schema).into_iter().map(nest));
         } else if let Some(kind) = schema["type"].as_str() {
             fields.push(FieldDoc {
                 name: name.clone(),
-                description: property["description"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned(),
+                description: property["description"].as_str().unwrap_or_default().to_owned(),
                 kind: kind.to_owned(),
                 values: closed_values(schema),
                 events: Vec::new(),
@@ -86,13 +77,6 @@ fn fields_in(object: &Value) -> Vec<FieldDoc> {
 
 fn closed_values(schema: &Value) -> Vec<String> {
     let lists = ["/enum", "/examples", "/propertyNames/enum", "/items/enum"];
-    let values = lists
-        .iter()
-        .filter_map(|list| schema.pointer(list)?.as_array())
-        .flatten();
-    values
-        .filter_map(Value::as_str)
-        .filter(|value| !value.is_empty())
-        .map(str::to_owned)
-        .collect()
+    let values = lists.iter().filter_map(|list| schema.pointer(list)?.as_array()).flatten();
+    values.filter_map(Value::as_str).filter(|value| !value.is_empty()).map(str::to_owned).collect()
 }

@@ -77,11 +77,7 @@ impl Envelope {
         let manifest = text_of("clientId").and_then(|id| manifests.by_client_id(id));
         let mut reader = Reader::new(manifest);
         match Self::read(&json, &mut reader) {
-            Ok(envelope) => Ok(Parsed {
-                envelope,
-                manifest,
-                notes: reader.into_notes(),
-            }),
+            Ok(envelope) => Ok(Parsed { envelope, manifest, notes: reader.into_notes() }),
             Err(rule) => {
                 Err(reader.violation(rule, Version::new(text_of("clientVer").unwrap_or(""))))
             }
@@ -92,10 +88,7 @@ impl Envelope {
         let mut object = Object::of(json)?;
         // First, so that an old sender hears of the version and not of a field that it lacks.
         let schema_version = read_required(&mut object, "eventSchemaVer", reader, |value, _| {
-            value
-                .as_str()
-                .and_then(SchemaVersion::from_label)
-                .ok_or(Rule::UnsupportedSchema)
+            value.as_str().and_then(SchemaVersion::from_label).ok_or(Rule::UnsupportedSchema)
         })?;
         let client_id = read_required(&mut object, "clientId", reader, read_client_id)?;
         let version = required("clientVer").read(&mut object, reader)?;
@@ -103,9 +96,7 @@ impl Envelope {
         let sent_at = required("sentTs").read(&mut object, reader)?;
         let session_id = required("sessionId").read(&mut object, reader)?;
         for (name, _) in CONSTANTS {
-            read_required(&mut object, name, reader, |value, _| {
-                read_text(value, LONG_TEXT_CHARS)
-            })?;
+            read_required(&mut object, name, reader, |value, _| read_text(value, LONG_TEXT_CHARS))?;
         }
         let items = read_required(&mut object, "events", reader, |value, _| {
             let items = value.as_array().ok_or(Rule::WrongType("an array"))?;
@@ -114,9 +105,7 @@ impl Envelope {
                 .then_some(items)
                 .ok_or(Rule::EventCount)
         })?;
-        let events = items
-            .iter()
-            .filter_map(|item| read_event(item, reader).transpose());
+        let events = items.iter().filter_map(|item| read_event(item, reader).transpose());
         let events = events.collect::<Result<_, _>>()?;
         object.finish(reader);
         Ok(Self {
@@ -146,20 +135,15 @@ fn read_required<'v, T>(
     reader: &mut Reader<'_>,
     read: impl FnOnce(&'v Json<'v>, &mut Reader<'_>) -> Result<T, Rule>,
 ) -> Result<T, Rule> {
-    reader.within(name, |reader| {
-        read(object.claim(name).ok_or(Rule::Missing)?, reader)
-    })
+    reader.within(name, |reader| read(object.claim(name).ok_or(Rule::Missing)?, reader))
 }
 
 fn read_client_id(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<String, Rule> {
     read_text(value, SHORT_TEXT_CHARS)?;
-    Ok(reader
-        .manifest
-        .map(|manifest| manifest.client_id.clone())
-        .unwrap_or_else(|| {
-            reader.note(NoteReason::UnknownProduct);
-            OTHER.to_owned()
-        }))
+    Ok(reader.manifest.map(|manifest| manifest.client_id.clone()).unwrap_or_else(|| {
+        reader.note(NoteReason::UnknownProduct);
+        OTHER.to_owned()
+    }))
 }
 
 /// Reads one item of `events`, or gives `None` for an event that this release does not know.
@@ -167,9 +151,8 @@ fn read_event(item: &Json<'_>, reader: &mut Reader<'_>) -> Result<Option<Event>,
     let (name, parameters) = reader.within("events", |reader| {
         let mut object = Object::of(item).map_err(|_| Rule::WrongType("an array of objects"))?;
         let _: Timestamp = required("ts").read(&mut object, reader)?;
-        let name = read_required(&mut object, "name", reader, |name, _| {
-            read_text(name, usize::MAX)
-        })?;
+        let name =
+            read_required(&mut object, "name", reader, |name, _| read_text(name, usize::MAX))?;
         let parameters = read_required(&mut object, "parameters", reader, |parameters, _| {
             Object::of(parameters).map(|_| parameters)
         })?;
@@ -182,11 +165,7 @@ fn read_event(item: &Json<'_>, reader: &mut Reader<'_>) -> Result<Option<Event>,
             .get("version")
             .as_u64()
             .is_some_and(|version| version > Usage::VERSION.into());
-    let event = if is_too_new {
-        None
-    } else {
-        Event::read(name, parameters, reader)?
-    };
+    let event = if is_too_new { None } else { Event::read(name, parameters, reader)? };
     if event.is_none() {
         reader.note_at(NoteReason::UnknownEvent, "events".to_owned());
     }
@@ -209,14 +188,8 @@ impl Serialize for Envelope {
         map.serialize_entry("eventSchemaVer", &self.schema_version)?;
         map.serialize_entry("sentTs", &self.sent_at)?;
         map.serialize_entry("sessionId", &self.session_id)?;
-        CONSTANTS
-            .iter()
-            .try_for_each(|(name, value)| map.serialize_entry(name, value))?;
-        let item = |event| Item {
-            ts: self.sent_at,
-            name: Event::name(event),
-            parameters: event,
-        };
+        CONSTANTS.iter().try_for_each(|(name, value)| map.serialize_entry(name, value))?;
+        let item = |event| Item { ts: self.sent_at, name: Event::name(event), parameters: event };
         map.serialize_entry("events", &self.events.iter().map(item).collect::<Vec<_>>())?;
         map.end()
     }
@@ -233,25 +206,14 @@ impl JsonSchema for Envelope {
             schema.insert("description".into(), doc.into());
             shape.add(name, schema, true);
         };
-        let versions: Vec<_> = SchemaVersion::ALL
-            .iter()
-            .map(|version| version.label())
-            .collect();
+        let versions: Vec<_> = SchemaVersion::ALL.iter().map(|version| version.label()).collect();
         add(
             "clientId",
             text_schema(SHORT_TEXT_CHARS),
             "The product's id, from its manifest. It is the same for all copies.",
         );
-        add(
-            "clientVer",
-            Version::schema(),
-            "The engine's version, without any local suffix.",
-        );
-        add(
-            "cpuArchitecture",
-            CpuArchitecture::schema(),
-            "The machine's instruction set.",
-        );
+        add("clientVer", Version::schema(), "The engine's version, without any local suffix.");
+        add("cpuArchitecture", CpuArchitecture::schema(), "The machine's instruction set.");
         add(
             "eventSchemaVer",
             json_schema!({"type": "string", "enum": versions}),

@@ -61,31 +61,22 @@ impl Manifest {
             serde_json::to_string(value).unwrap_or_default()
         }
         fn block(open: char, lines: impl Iterator<Item = String>, close: char) -> String {
-            match lines
-                .map(|line| format!("\n    {line}"))
-                .collect::<Vec<_>>()
-                .join(",")
-            {
+            match lines.map(|line| format!("\n    {line}")).collect::<Vec<_>>().join(",") {
                 none if none.is_empty() => format!("{open}{close}"),
                 lines => format!("{open}{lines}\n  {close}"),
             }
         }
-        let mut members = vec![
-            ("name", compact(&self.name)),
-            ("clientId", compact(&self.client_id)),
-        ];
+        let mut members =
+            vec![("name", compact(&self.name)), ("clientId", compact(&self.client_id))];
         members.extend(
-            self.lists()
-                .map(|(key, list, _)| (key, block('[', list.iter().map(compact), ']'))),
+            self.lists().map(|(key, list, _)| (key, block('[', list.iter().map(compact), ']'))),
         );
         let settings = self.settings.iter();
         let settings =
             settings.map(|(path, setting)| format!("{}: {}", compact(path), compact(setting)));
         members.push(("settings", block('{', settings, '}')));
-        let members: Vec<_> = members
-            .iter()
-            .map(|(key, value)| format!("  \"{key}\": {value}"))
-            .collect();
+        let members: Vec<_> =
+            members.iter().map(|(key, value)| format!("  \"{key}\": {value}")).collect();
         format!("{{\n{}\n}}\n", members.join(",\n"))
     }
 
@@ -103,9 +94,7 @@ impl Manifest {
         for (key, word) in [("name", &self.name), ("clientId", &self.client_id)] {
             check_text(key, word, SHORT_TEXT_CHARS)?;
             if word == OTHER
-                || !word
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+                || !word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
             {
                 return Err(format!(
                     "`{key}` must be letters, digits, `.`, `_` and `-`, and not `other`"
@@ -113,17 +102,12 @@ impl Manifest {
             }
         }
         if self.extra_param_keys.len() > EXTRA_PARAM_KEYS {
-            return Err(format!(
-                "`extraParamKeys` takes at most {EXTRA_PARAM_KEYS} keys"
-            ));
+            return Err(format!("`extraParamKeys` takes at most {EXTRA_PARAM_KEYS} keys"));
         }
         for (key, list, max_chars) in self.lists() {
-            list.iter()
-                .try_for_each(|name| check_text(key, name, max_chars))?;
+            list.iter().try_for_each(|name| check_text(key, name, max_chars))?;
         }
-        self.settings
-            .iter()
-            .try_for_each(|(path, setting)| check_setting(path, setting))
+        self.settings.iter().try_for_each(|(path, setting)| check_setting(path, setting))
     }
 }
 
@@ -131,9 +115,7 @@ fn check_text(key: &str, text: &str, max_chars: usize) -> Result<(), String> {
     if (1..=max_chars).contains(&text.chars().count()) && !text.contains(char::is_control) {
         return Ok(());
     }
-    Err(format!(
-        "`{key}` takes text of 1 to {max_chars} printable characters, not {text:?}"
-    ))
+    Err(format!("`{key}` takes text of 1 to {max_chars} printable characters, not {text:?}"))
 }
 
 fn check_setting(path: &str, setting: &Setting) -> Result<(), String> {
@@ -150,9 +132,7 @@ fn check_setting(path: &str, setting: &Setting) -> Result<(), String> {
         Value::String(text) if text.is_empty() => Ok(()),
         Value::String(text) => check_text(path, text, LONG_TEXT_CHARS),
         value if value.is_i64() || value.is_u64() => Ok(()),
-        _ => Err(format!(
-            "the `values` of setting `{path}` must be strings or integers"
-        )),
+        _ => Err(format!("the `values` of setting `{path}` must be strings or integers")),
     })
 }
 
@@ -177,8 +157,7 @@ impl Manifests {
 
     /// Adds a manifest, in place of any with its name or its `clientId`.
     pub fn insert(&mut self, manifest: Manifest) {
-        self.0
-            .retain(|known| known.name != manifest.name && known.client_id != manifest.client_id);
+        self.0.retain(|known| known.name != manifest.name && known.client_id != manifest.client_id);
         self.0.push(manifest);
     }
 

@@ -78,11 +78,7 @@ impl Seconds {
 impl From<f64> for Seconds {
     /// Clamps to the range. Not a number is zero.
     fn from(seconds: f64) -> Self {
-        Self(if seconds > 0.0 {
-            seconds.min(Self::MAX)
-        } else {
-            0.0
-        })
+        Self(if seconds > 0.0 { seconds.min(Self::MAX) } else { 0.0 })
     }
 }
 

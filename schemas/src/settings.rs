@@ -53,10 +53,7 @@ impl Setting {
         if depth == 0 {
             return self.admit_scalar(value);
         }
-        let items = value
-            .as_array()?
-            .iter()
-            .map(|item| self.admit(item, depth - 1, was_cut));
+        let items = value.as_array()?.iter().map(|item| self.admit(item, depth - 1, was_cut));
         let mut items = items.collect::<Option<Vec<_>>>()?;
         *was_cut |= items.len() > SETTING_LIST_ITEMS;
         items.truncate(SETTING_LIST_ITEMS);
@@ -106,11 +103,7 @@ impl Settings {
             return Capture::Refused;
         };
         self.0.insert(path.to_owned(), kept);
-        if was_cut {
-            Capture::Truncated
-        } else {
-            Capture::Kept
-        }
+        if was_cut { Capture::Truncated } else { Capture::Kept }
     }
 
     /// Keeps the longest run of leading paths whose JSON fits [`SETTINGS_JSON_BYTES`], and says
@@ -156,10 +149,7 @@ impl Field for Settings {
                 settings.0.insert(path.to_owned(), value.into());
                 continue;
             }
-            match reader
-                .manifest
-                .map(|manifest| settings.insert(manifest, path, &value.into()))
-            {
+            match reader.manifest.map(|manifest| settings.insert(manifest, path, &value.into())) {
                 Some(Capture::Kept | Capture::Truncated) => {}
                 // The manifest has this path, so naming it repeats nothing of the sender's.
                 Some(Capture::Refused) => {

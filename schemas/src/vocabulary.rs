@@ -23,10 +23,7 @@ pub trait Vocabulary: Copy + Debug + Ord + Hash + Serialize + Send + Sync + 'sta
 
     /// The member with exactly this label.
     fn from_label(label: &str) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|member| member.label() == label)
+        Self::ALL.iter().copied().find(|member| member.label() == label)
     }
 }
 
@@ -45,11 +42,7 @@ impl<V: Vocabulary> Label for V {
 }
 
 fn labels<V: Vocabulary>(except: Option<V>) -> Vec<&'static str> {
-    V::ALL
-        .iter()
-        .filter(|member| Some(**member) != except)
-        .map(|member| member.label())
-        .collect()
+    V::ALL.iter().filter(|member| Some(**member) != except).map(|member| member.label()).collect()
 }
 
 /// What the schema says of a field that holds a vocabulary.
@@ -77,18 +70,14 @@ pub(crate) trait Choice: Vocabulary {
         }
         let labels = Self::ALL.iter().map(|member| (member.label(), *member));
         let mut spellings = labels.chain(Self::ALIASES.iter().copied());
-        spellings
-            .find(|(spelling, _)| is_spelled(text, spelling))
-            .map(|(_, member)| member)
+        spellings.find(|(spelling, _)| is_spelled(text, spelling)).map(|(_, member)| member)
     }
 
     fn read_choice(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
-        Ok(
-            Self::choose(read_text(value, SHORT_TEXT_CHARS)?).unwrap_or_else(|| {
-                reader.note(NoteReason::UnknownValue);
-                Self::FALLBACK
-            }),
-        )
+        Ok(Self::choose(read_text(value, SHORT_TEXT_CHARS)?).unwrap_or_else(|| {
+            reader.note(NoteReason::UnknownValue);
+            Self::FALLBACK
+        }))
     }
 
     fn choice_schema() -> Schema {
@@ -108,9 +97,9 @@ pub(crate) trait Choice: Vocabulary {
 
 fn is_spelled(text: &str, spelling: &str) -> bool {
     match spelling.strip_suffix('*') {
-        Some(prefix) => text
-            .get(..prefix.len())
-            .is_some_and(|head| head.eq_ignore_ascii_case(prefix)),
+        Some(prefix) => {
+            text.get(..prefix.len()).is_some_and(|head| head.eq_ignore_ascii_case(prefix))
+        }
         None => text.eq_ignore_ascii_case(spelling),
     }
 }

@@ -52,21 +52,13 @@ const WORKLOADS: &[Workload] = &[
         model: CHAT_MODEL,
         run: |server| complete(server, 1, 512, 1),
     },
-    Workload {
-        name: "diffusion, 4 steps",
-        model: IMAGE_MODEL,
-        run: |server| draw(server, 1, 4),
-    },
+    Workload { name: "diffusion, 4 steps", model: IMAGE_MODEL, run: |server| draw(server, 1, 4) },
     Workload {
         name: "diffusion, 1 step, batch of 4",
         model: IMAGE_MODEL,
         run: |server| draw(server, 4, 1),
     },
-    Workload {
-        name: "speech, one window",
-        model: SPEECH_MODEL,
-        run: transcribe,
-    },
+    Workload { name: "speech, one window", model: SPEECH_MODEL, run: transcribe },
 ];
 
 fn draw(server: &Server, batch: usize, steps: usize) -> Result<()> {
@@ -86,18 +78,13 @@ fn transcribe(server: &Server) -> Result<()> {
 fn complete(server: &Server, batch: usize, prompt_len: usize, tokens: u32) -> Result<()> {
     let request = json!({"prompt": vec![1000; prompt_len], "max_tokens": tokens, "temperature": 0});
     let one = || {
-        let reply = server
-            .post("/v1/completions", &request)?
-            .success()?
-            .json()?;
+        let reply = server.post("/v1/completions", &request)?.success()?.json()?;
         ensure!(reply["usage"]["completion_tokens"] == tokens, "{reply}");
         Ok(())
     };
     thread::scope(|scope| {
         let callers = Vec::from_iter((0..batch).map(|_| scope.spawn(one)));
-        callers
-            .into_iter()
-            .try_for_each(|caller| caller.join().expect("a caller does not panic"))
+        callers.into_iter().try_for_each(|caller| caller.join().expect("a caller does not panic"))
     })
 }
 
@@ -107,23 +94,13 @@ struct Peer(Child);
 impl Peer {
     fn start() -> Result<Self> {
         let folder = binaries::repository().join("tests/python");
-        let made = Command::new(folder.join("make-environment"))
-            .stderr(Stdio::inherit())
-            .output()?;
+        let made =
+            Command::new(folder.join("make-environment")).stderr(Stdio::inherit()).output()?;
         ensure!(made.status.success(), "cannot make the Python environment");
-        let mut python = Command::new(format!(
-            "{}/bin/python",
-            str::from_utf8(&made.stdout)?.trim()
-        ));
-        python
-            .arg(folder.join("peer.py"))
-            .env("OMP_NUM_THREADS", "1");
-        Ok(Self(
-            python
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .spawn()?,
-        ))
+        let mut python =
+            Command::new(format!("{}/bin/python", str::from_utf8(&made.stdout)?.trim()));
+        python.arg(folder.join("peer.py")).env("OMP_NUM_THREADS", "1");
+        Ok(Self(python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?))
     }
 
     fn run(&mut self, workload: &str) -> Result<()> {
@@ -151,39 +128,21 @@ fn main() -> Result<()> {
     writeln!(config, "kv_cache_config: {{enable_block_reuse: false}}")?;
     let mut peer = Peer::start()?;
 
-    print_head(&[
-        "work",
-        "engine, CPU s",
-        "peer, CPU s",
-        "engine / peer",
-        "engine, s",
-        "peer, s",
-    ]);
+    print_head(&["work", "engine, CPU s", "peer, CPU s", "engine / peer", "engine, s", "peer, s"]);
     for Workload { name, model, run } in WORKLOADS.iter().filter(is_wanted) {
         let mut command = engine::command(&["serve", model, "--no-telemetry", "--config"], "")?;
         let server = engine::start(command.arg(config.path()).env("RAYON_NUM_THREADS", "1"))?;
-        let results = interleave(
-            1 + rounds,
-            &mut [true, false],
-            |is_engine| match is_engine {
-                true => timed(server.process.id(), || run(&server)),
-                false => timed(peer.0.id(), || peer.run(name)),
-            },
-        )?;
+        let results = interleave(1 + rounds, &mut [true, false], |is_engine| match is_engine {
+            true => timed(server.process.id(), || run(&server)),
+            false => timed(peer.0.id(), || peer.run(name)),
+        })?;
         // The first round warms up.
         let spread = |side: usize, figure: usize| {
             Spread::of(results[side][1..].iter().map(|round| round[figure]))
         };
         let cell = |side, figure| format!("{:.2}", spread(side, figure));
         let ratio = format!("{:.2}", spread(0, 0).median / spread(1, 0).median);
-        print_row(&[
-            name,
-            &cell(0, 0),
-            &cell(1, 0),
-            &ratio,
-            &cell(0, 1),
-            &cell(1, 1),
-        ]);
+        print_row(&[name, &cell(0, 0), &cell(1, 0), &ratio, &cell(0, 1), &cell(1, 1)]);
     }
     Ok(())
 }

@@ -19,9 +19,7 @@ const ROUNDS: usize = 5;
 const LEAST_TIMES: f64 = 5.0;
 
 fn random_tokens(count: usize) -> Vec<u32> {
-    (0..count)
-        .map(|_| rand::random_range(1000..40_000))
-        .collect()
+    (0..count).map(|_| rand::random_range(1000..40_000)).collect()
 }
 
 /// Seconds until the caller has its one token.
@@ -29,22 +27,14 @@ fn first_token(server: &Server, prefix: &[u32], reused: usize) -> Result<f64> {
     let prompt = [prefix, &random_tokens(QUESTION_TOKENS)].concat();
     let request = json!({"prompt_token_ids": prompt, "max_tokens": 1, "temperature": 0});
     let start = Instant::now();
-    let reply = server
-        .post("/v1/completions", &request)?
-        .success()?
-        .json()?;
-    ensure!(
-        reply["usage"]["prompt_tokens_details"]["cached_tokens"] == reused,
-        "{reply}"
-    );
+    let reply = server.post("/v1/completions", &request)?.success()?.json()?;
+    ensure!(reply["usage"]["prompt_tokens_details"]["cached_tokens"] == reused, "{reply}");
     Ok(start.elapsed().as_secs_f64())
 }
 
 fn main() -> Result<()> {
-    let server = engine::start(&mut engine::command(
-        &["serve", CHAT_MODEL, "--no-telemetry"],
-        "",
-    )?)?;
+    let server =
+        engine::start(&mut engine::command(&["serve", CHAT_MODEL, "--no-telemetry"], "")?)?;
     let (mut new, mut repeated) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         let prefix = random_tokens(PREFIX_TOKENS);
@@ -53,19 +43,8 @@ fn main() -> Result<()> {
     }
     let [new, repeated] = [new, repeated].map(Spread::of);
     let times = new.median / repeated.median;
-    print_head(&[
-        "first token, new prefix, s",
-        "repeated prefix, s",
-        "times sooner",
-    ]);
-    print_row(&[
-        &format!("{new:.2}"),
-        &format!("{repeated:.2}"),
-        &format!("{times:.1}"),
-    ]);
-    ensure!(
-        times >= LEAST_TIMES,
-        "missed: it should be at least {LEAST_TIMES} times"
-    );
+    print_head(&["first token, new prefix, s", "repeated prefix, s", "times sooner"]);
+    print_row(&[&format!("{new:.2}"), &format!("{repeated:.2}"), &format!("{times:.1}")]);
+    ensure!(times >= LEAST_TIMES, "missed: it should be at least {LEAST_TIMES} times");
     Ok(())
 }

@@ -27,27 +27,17 @@ struct Args {
 fn generate(server: &Server) -> Result<[f64; 2]> {
     let request = json!({"prompt": "1, 2, 3,", "max_tokens": TOKENS, "temperature": 0});
     let (start, cpu_before) = (Instant::now(), cpu_time(server.process.id())?);
-    let reply = server
-        .post("/v1/completions", &request)?
-        .success()?
-        .json()?;
+    let reply = server.post("/v1/completions", &request)?.success()?.json()?;
     let (wall, cpu) = (start.elapsed(), cpu_time(server.process.id())? - cpu_before);
     ensure!(reply["usage"]["completion_tokens"] == TOKENS, "{reply}");
-    Ok([
-        1.0 / (wall / TOKENS).as_secs_f64(),
-        (cpu / TOKENS).as_secs_f64() * 1e3,
-    ])
+    Ok([1.0 / (wall / TOKENS).as_secs_f64(), (cpu / TOKENS).as_secs_f64() * 1e3])
 }
 
 fn main() -> Result<()> {
     let Args { rounds, .. } = Args::parse();
     let capture = Capture::start()?;
     // Two processes with it off show how much processes differ for no reason.
-    let cases = [
-        ("on", "--telemetry"),
-        ("off", "--no-telemetry"),
-        ("off again", "--no-telemetry"),
-    ];
+    let cases = [("on", "--telemetry"), ("off", "--no-telemetry"), ("off again", "--no-telemetry")];
     let mut servers = Vec::new();
     for (_, flag) in cases {
         let mut command = engine::command(&["serve", CHAT_MODEL, flag], &capture.url)?;

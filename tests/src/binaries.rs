@@ -12,18 +12,12 @@ use serde_json::Value;
 const PREBUILT: &str = "HUSHBEAT_TEST_BINARIES";
 
 /// Variables that turn telemetry off.
-pub const OPT_OUTS: [&str; 4] = [
-    "HUSHBEAT_DISABLED",
-    "DO_NOT_TRACK",
-    "TRTLLM_NO_USAGE_STATS",
-    "TELEMETRY_DISABLED",
-];
+pub const OPT_OUTS: [&str; 4] =
+    ["HUSHBEAT_DISABLED", "DO_NOT_TRACK", "TRTLLM_NO_USAGE_STATS", "TELEMETRY_DISABLED"];
 
 /// The root of the repository.
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("this crate is a workspace member")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is a workspace member")
 }
 
 /// The folder that holds the programs, which are built on first use.
@@ -38,16 +32,8 @@ fn build() -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     // Asking for an example turns on the features that `cargo test --workspace` does, so that
     // the demo and the tests share one build of the dependencies.
-    cargo.args([
-        "build",
-        "--workspace",
-        "--bin=hushbeat-collector",
-        "--bin=hushbeat-engine",
-    ]);
-    cargo.args([
-        "--example=embed",
-        "--message-format=json-render-diagnostics",
-    ]);
+    cargo.args(["build", "--workspace", "--bin=hushbeat-collector", "--bin=hushbeat-engine"]);
+    cargo.args(["--example=embed", "--message-format=json-render-diagnostics"]);
     if !cfg!(debug_assertions) {
         cargo.arg("--release");
     }
@@ -55,24 +41,15 @@ fn build() -> Result<PathBuf> {
     remove_variables(&mut cargo, |name| {
         name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
     });
-    let output = cargo
-        .current_dir(repository())
-        .stderr(Stdio::inherit())
-        .output();
+    let output = cargo.current_dir(repository()).stderr(Stdio::inherit()).output();
     let output = output.context("cannot run cargo")?;
     ensure!(output.status.success(), "the build failed");
 
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let mut collector = messages
-        .flatten()
-        .filter(|message| message["target"]["name"] == "hushbeat-collector");
-    let folder = collector.find_map(|message| {
-        Some(
-            Path::new(message["executable"].as_str()?)
-                .parent()?
-                .to_owned(),
-        )
-    });
+    let mut collector =
+        messages.flatten().filter(|message| message["target"]["name"] == "hushbeat-collector");
+    let folder = collector
+        .find_map(|message| Some(Path::new(message["executable"].as_str()?).parent()?.to_owned()));
     folder.context("cargo did not say where it put the collector")
 }
 
@@ -84,9 +61,7 @@ pub fn command_obeying_opt_outs(program: &str) -> Result<Command> {
     });
     // Reports go to loopback alone, so there is no fleet for a CI run to skew.
     command.env("HUSHBEAT_FORCE", "1");
-    let no_proxy = env::var("NO_PROXY")
-        .or_else(|_| env::var("no_proxy"))
-        .unwrap_or_default();
+    let no_proxy = env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).unwrap_or_default();
     let no_proxy = format!("127.0.0.1,{no_proxy}");
     command.env("NO_PROXY", &no_proxy).env("no_proxy", no_proxy);
     Ok(command)
@@ -100,16 +75,9 @@ pub fn command(program: &str) -> Result<Command> {
     if env::var_os("HF_HOME").is_none() {
         let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
         let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
-        command.env(
-            "HF_HOME",
-            cache
-                .context("there is no home folder")?
-                .join("huggingface"),
-        );
+        command.env("HF_HOME", cache.context("there is no home folder")?.join("huggingface"));
     }
-    command
-        .env("HOME", folder()?.join("no-home"))
-        .env_remove("XDG_CONFIG_HOME");
+    command.env("HOME", folder()?.join("no-home")).env_remove("XDG_CONFIG_HOME");
     Ok(command)
 }
 

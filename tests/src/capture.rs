@@ -31,9 +31,7 @@ impl Capture {
                 // A connection that breaks off still counts, with what it sent.
                 drop(read_request(&stream, &mut request));
                 if request != OWN_REQUEST {
-                    kept.lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .push(request);
+                    kept.lock().unwrap_or_else(PoisonError::into_inner).push(request);
                 }
                 drop(stream.write_all(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"));
             }
@@ -47,11 +45,7 @@ impl Capture {
         let mut own = TcpStream::connect(self.url.trim_start_matches("http://"))?;
         own.write_all(OWN_REQUEST.as_bytes())?;
         own.read_to_end(&mut Vec::new())?;
-        Ok(self
-            .connections
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone())
+        Ok(self.connections.lock().unwrap_or_else(PoisonError::into_inner).clone())
     }
 
     /// The body of each whole request so far.
@@ -65,11 +59,7 @@ fn read_request(stream: &TcpStream, request: &mut String) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     while reader.read_line(request)? > 0 && !request.ends_with("\r\n\r\n") {}
     let head = request.to_ascii_lowercase();
-    let length = head
-        .lines()
-        .find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
-    reader
-        .take(length.unwrap_or(0))
-        .read_to_string(request)
-        .map(drop)
+    let length =
+        head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+    reader.take(length.unwrap_or(0)).read_to_string(request).map(drop)
 }

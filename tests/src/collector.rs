@@ -27,10 +27,7 @@ impl Collector {
     pub fn start_with(args: &[&str]) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("hushbeat-").tempdir()?;
         let process = Process::spawn(command("serve", scratch.path())?.args(args))?;
-        Ok(Self {
-            server: Server::when_ready(process, "/readyz")?,
-            scratch,
-        })
+        Ok(Self { server: Server::when_ready(process, "/readyz")?, scratch })
     }
 
     /// The folder that holds its database.
@@ -41,11 +38,7 @@ impl Collector {
     /// Runs `import` on its database.
     pub fn import(&self, file: &Path) -> Result<()> {
         let mut import = Process::spawn(command("import", self.scratch())?.arg(file))?;
-        ensure!(
-            import.wait()?.success(),
-            "the import failed\n{}",
-            import.output()
-        );
+        ensure!(import.wait()?.success(), "the import failed\n{}", import.output());
         Ok(())
     }
 
@@ -57,17 +50,12 @@ impl Collector {
     /// The first page of sessions for `query`, such as `status=exited`.
     pub fn sessions(&self, query: &str) -> Result<Vec<Value>> {
         let page = self.get_json(&format!("/api/v1/sessions?{query}"))?;
-        page["sessions"]
-            .as_array()
-            .cloned()
-            .context("the reply lists no sessions")
+        page["sessions"].as_array().cloned().context("the reply lists no sessions")
     }
 
     /// Waits for a session on the first page that `is_wanted`.
     pub fn wait_for_session(&self, is_wanted: impl Fn(&Value) -> bool) -> Result<Value> {
-        wait_for("a session", || {
-            Ok(self.sessions("")?.into_iter().find(&is_wanted))
-        })
+        wait_for("a session", || Ok(self.sessions("")?.into_iter().find(&is_wanted)))
     }
 }
 

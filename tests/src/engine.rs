@@ -16,17 +16,11 @@ pub const SPEECH_MODEL: &str = "openai/whisper-tiny";
 /// A command for the engine with `args`, which reports to `endpoint` every second.
 pub fn command(args: &[&str], endpoint: &str) -> Result<Command> {
     let mut command = binaries::command("hushbeat-engine")?;
-    command
-        .args(args)
-        .env("HUSHBEAT_ENDPOINT", endpoint)
-        .env("HUSHBEAT_INTERVAL", "1");
+    command.args(args).env("HUSHBEAT_ENDPOINT", endpoint).env("HUSHBEAT_INTERVAL", "1");
     Ok(command)
 }
 
 /// Starts a `serve` or `disagg` command on a free port, and waits until it is ready.
 pub fn start(command: &mut Command) -> Result<Server> {
-    Server::when_ready(
-        Process::spawn(command.args(["--listen", "127.0.0.1:0"]))?,
-        "/health",
-    )
+    Server::when_ready(Process::spawn(command.args(["--listen", "127.0.0.1:0"]))?, "/health")
 }

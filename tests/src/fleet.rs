@@ -33,11 +33,7 @@ pub struct Fleet {
 impl Fleet {
     /// A fleet of exactly this many sessions, whose 90 days end now.
     pub fn new(sessions: u64) -> Self {
-        Self {
-            sessions,
-            seed: 1,
-            end: Timestamp::now(),
-        }
+        Self { sessions, seed: 1, end: Timestamp::now() }
     }
 
     /// Another fleet of the same kind.
@@ -87,11 +83,7 @@ mod tests {
     fn generate(sessions: u64, seed: u64) -> String {
         let end = "2026-03-10T12:00:00Z".parse().unwrap();
         let mut bytes = Vec::new();
-        Fleet::new(sessions)
-            .seed(seed)
-            .ending_at(end)
-            .write(&mut bytes)
-            .unwrap();
+        Fleet::new(sessions).seed(seed).ending_at(end).write(&mut bytes).unwrap();
         String::from_utf8(bytes).unwrap()
     }
 
@@ -104,10 +96,7 @@ mod tests {
                 let parsed = Envelope::parse(line.as_bytes(), &manifests).unwrap();
                 assert!(parsed.notes.is_empty(), "{:?} in {line}", parsed.notes);
                 let sent = parsed.envelope.sent_at.to_string();
-                assert!(
-                    ("2025-12-11".."2026-03-10T12:00:01").contains(&sent.as_str()),
-                    "{sent}"
-                );
+                assert!(("2025-12-11".."2026-03-10T12:00:01").contains(&sent.as_str()), "{sent}");
                 sessions.insert(parsed.envelope.session_id);
             }
             assert_eq!(sessions.len() as u64, size);

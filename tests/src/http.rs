@@ -21,10 +21,7 @@ pub struct Reply {
 impl Reply {
     pub(crate) fn read(response: Response<Body>) -> Result<Self> {
         let (head, body) = response.into_parts();
-        let content_type = head
-            .headers
-            .get("content-type")
-            .and_then(|value| value.to_str().ok());
+        let content_type = head.headers.get("content-type").and_then(|value| value.to_str().ok());
         Ok(Self {
             status: head.status.as_u16(),
             content_type: content_type.unwrap_or_default().to_owned(),
@@ -34,12 +31,7 @@ impl Reply {
 
     /// The reply if it is a success, or else an error that shows it.
     pub fn success(self) -> Result<Self> {
-        ensure!(
-            (200..300).contains(&self.status),
-            "HTTP {}: {}",
-            self.status,
-            self.text()
-        );
+        ensure!((200..300).contains(&self.status), "HTTP {}: {}", self.status, self.text());
         Ok(self)
     }
 
@@ -57,20 +49,12 @@ impl Reply {
     pub fn events(&self) -> Result<Vec<Value>> {
         let text = self.text();
         let data = text.lines().filter_map(|line| line.strip_prefix("data: "));
-        data.filter(|data| *data != "[DONE]")
-            .map(|data| Ok(serde_json::from_str(data)?))
-            .collect()
+        data.filter(|data| *data != "[DONE]").map(|data| Ok(serde_json::from_str(data)?)).collect()
     }
 }
 
 pub(crate) fn agent() -> Agent {
-    let config = Agent::config_builder()
-        .proxy(None)
-        .http_status_as_error(false);
+    let config = Agent::config_builder().proxy(None).http_status_as_error(false);
     // A kept connection may be one that the server has since closed.
-    config
-        .max_idle_connections(0)
-        .timeout_global(Some(PATIENCE))
-        .build()
-        .into()
+    config.max_idle_connections(0).timeout_global(Some(PATIENCE)).build().into()
 }

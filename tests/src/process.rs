@@ -25,27 +25,13 @@ impl Process {
 
     /// Starts `command`, with its standard error sent to `stderr`.
     pub fn spawn_with_stderr(command: &mut Command, stderr: Stdio) -> Result<Self> {
-        let child = command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(stderr)
-            .spawn();
+        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr).spawn();
         let mut child =
             child.with_context(|| format!("cannot start {:?}", command.get_program()))?;
         let output = Arc::default();
-        let stdout = child
-            .stdout
-            .take()
-            .map(|stream| keep_lines(stream, &output));
-        let stderr = child
-            .stderr
-            .take()
-            .map(|stream| keep_lines(stream, &output));
-        Ok(Self {
-            child,
-            output,
-            readers: stdout.into_iter().chain(stderr).collect(),
-        })
+        let stdout = child.stdout.take().map(|stream| keep_lines(stream, &output));
+        let stderr = child.stderr.take().map(|stream| keep_lines(stream, &output));
+        Ok(Self { child, output, readers: stdout.into_iter().chain(stderr).collect() })
     }
 
     /// The process id.
@@ -55,19 +41,14 @@ impl Process {
 
     /// What it has printed so far: all of it, once it has ended.
     pub fn output(&self) -> String {
-        self.output
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.output.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// How it ended, or `None` while it runs.
     pub fn status(&mut self) -> Result<Option<ExitStatus>> {
         let status = self.child.try_wait()?;
         if status.is_some() {
-            self.readers
-                .drain(..)
-                .for_each(|reader| drop(reader.join()));
+            self.readers.drain(..).for_each(|reader| drop(reader.join()));
         }
         Ok(status)
     }

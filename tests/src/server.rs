@@ -27,15 +27,10 @@ impl Server {
         let agent = http::agent();
         let url = wait_at_most(START_PATIENCE, "a server to start", || {
             if let Some(status) = process.status()? {
-                bail!(
-                    "a server ended as it started ({status})\n{}",
-                    process.output()
-                );
+                bail!("a server ended as it started ({status})\n{}", process.output());
             }
             let output = process.output();
-            let url = output
-                .lines()
-                .find_map(|line| Some(line.split_once(" listening on ")?.1));
+            let url = output.lines().find_map(|line| Some(line.split_once(" listening on ")?.1));
             let is_ready = |url: &&str| {
                 agent
                     .get(format!("{url}{ready_path}"))
@@ -44,11 +39,7 @@ impl Server {
             };
             Ok(url.filter(is_ready).map(str::to_owned))
         })?;
-        Ok(Self {
-            process,
-            url,
-            agent,
-        })
+        Ok(Self { process, url, agent })
     }
 
     /// Sends a GET.
@@ -68,10 +59,7 @@ impl Server {
 
     /// Sends a POST of anything.
     pub fn post_bytes(&self, path: &str, content_type: &str, body: &[u8]) -> Result<Reply> {
-        let request = self
-            .agent
-            .post(format!("{}{path}", self.url))
-            .content_type(content_type);
+        let request = self.agent.post(format!("{}{path}", self.url)).content_type(content_type);
         Reply::read(request.send(body)?)
     }
 }

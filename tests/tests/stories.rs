@@ -28,34 +28,17 @@ fn stories() -> Result<Stories> {
     let folder = PathBuf::from(env::var_os("HUSHBEAT_STORIES").context("set HUSHBEAT_STORIES")?);
     let expected: Value = serde_json::from_slice(&fs::read(folder.join("expected.json"))?)?;
     let mut envelopes = Vec::new();
-    for file in expected["stories"]
-        .as_object()
-        .context("no stories")?
-        .keys()
-    {
-        envelopes.extend(
-            fs::read_to_string(folder.join(file))?
-                .lines()
-                .map(str::to_owned),
-        );
+    for file in expected["stories"].as_object().context("no stories")?.keys() {
+        envelopes.extend(fs::read_to_string(folder.join(file))?.lines().map(str::to_owned));
     }
     let (supported, too_old) = envelopes.into_iter().partition(|envelope| {
         serde_json::from_str::<Value>(envelope)
             .is_ok_and(|json| is_supported(&json["eventSchemaVer"]))
     });
-    let sessions = expected["sessions"]
-        .as_object()
-        .context("no sessions")?
-        .clone()
-        .into_iter();
-    let sessions = sessions
-        .filter(|(_, session)| is_supported(&session["schemaVersion"]))
-        .collect();
-    Ok(Stories {
-        supported,
-        too_old,
-        sessions,
-    })
+    let sessions = expected["sessions"].as_object().context("no sessions")?.clone().into_iter();
+    let sessions =
+        sessions.filter(|(_, session)| is_supported(&session["schemaVersion"])).collect();
+    Ok(Stories { supported, too_old, sessions })
 }
 
 /// A session of the API, in the terms of `expected.json`.
@@ -100,10 +83,7 @@ fn assert_leaves_expected(envelopes: &[&String], stories: &Stories) -> Result<()
             "{id}"
         );
     }
-    assert_eq!(
-        collector.get_json("/api/v1/sessions")?["total"],
-        stories.sessions.len()
-    );
+    assert_eq!(collector.get_json("/api/v1/sessions")?["total"], stories.sessions.len());
     Ok(())
 }
 

@@ -19,11 +19,8 @@ pub(super) fn report(
 ) -> LlmInitial {
     // After several attempts, no one model is to blame.
     let is_sole_attempt = lifecycle.llm.attempts == 1;
-    let draft = if is_sole_attempt {
-        lifecycle.latest_llm_draft.clone()
-    } else {
-        LlmDraft::default()
-    };
+    let draft =
+        if is_sole_attempt { lifecycle.latest_llm_draft.clone() } else { LlmDraft::default() };
     let source = if draft.captured.is_some() {
         CaptureSource::Validated
     } else if draft.architecture.is_some() || draft.setup.is_some() {
@@ -55,15 +52,8 @@ pub(super) fn report(
         true => AttemptAttribution::SoleAttempt,
         false => AttemptAttribution::Unavailable,
     });
-    let system = System {
-        platform: Platform::default(),
-        ..system
-    };
-    LlmInitial {
-        system,
-        config,
-        ..LlmInitial::default()
-    }
+    let system = System { platform: Platform::default(), ..system };
+    LlmInitial { system, config, ..LlmInitial::default() }
 }
 
 fn known_fields(system: &System, config: &LlmConfig, gpus_are_known: bool) -> BTreeSet<KnownField> {
@@ -78,35 +68,17 @@ fn known_fields(system: &System, config: &LlmConfig, gpus_are_known: bool) -> BT
         (Field::GpuName, is_real(system.gpu_name.as_str())),
         (Field::GpuMemoryMb, system.gpu_memory_mb > 0),
         (Field::CudaVersion, is_real(system.cuda_version.as_str())),
-        (
-            Field::ArchitectureClassName,
-            is_real(config.architecture.as_str()),
-        ),
+        (Field::ArchitectureClassName, is_real(config.architecture.as_str())),
         (Field::Backend, config.backend != Backend::Unset),
         (Field::TensorParallelSize, config.tensor_parallel_size > 0),
-        (
-            Field::PipelineParallelSize,
-            config.pipeline_parallel_size > 0,
-        ),
+        (Field::PipelineParallelSize, config.pipeline_parallel_size > 0),
         (Field::ContextParallelSize, config.context_parallel_size > 0),
-        (
-            Field::MoeExpertParallelSize,
-            config.moe_expert_parallel_size > 0,
-        ),
-        (
-            Field::MoeTensorParallelSize,
-            config.moe_tensor_parallel_size > 0,
-        ),
+        (Field::MoeExpertParallelSize, config.moe_expert_parallel_size > 0),
+        (Field::MoeTensorParallelSize, config.moe_tensor_parallel_size > 0),
         (Field::Dtype, config.dtype != Dtype::Unset),
         (Field::KvCacheDtype, config.kv_cache_dtype != Dtype::Unset),
-        (
-            Field::QuantizationAlgo,
-            config.quantization_algo != QuantizationAlgo::None,
-        ),
-        (
-            Field::LlmApiConfigJson,
-            config.capture.capture_succeeded == Some(true),
-        ),
+        (Field::QuantizationAlgo, config.quantization_algo != QuantizationAlgo::None),
+        (Field::LlmApiConfigJson, config.capture.capture_succeeded == Some(true)),
     ]
     .into_iter()
     .filter_map(|(field, is_known)| is_known.then_some(field))

@@ -22,12 +22,7 @@ impl Snapshot {
     pub(super) fn take(state: &State, role: DisaggRole) -> Self {
         let mut now = Self {
             lifecycle: state.lifecycle(),
-            duration_sec: state
-                .started
-                .elapsed()
-                .as_secs()
-                .try_into()
-                .unwrap_or(u32::MAX),
+            duration_sec: state.started.elapsed().as_secs().try_into().unwrap_or(u32::MAX),
             llm: None,
             visual: None,
         };
@@ -62,10 +57,7 @@ impl Snapshot {
 
     pub(super) fn visual_summary(&self) -> VisualGenSummary {
         let summary = self.visual.as_ref().map(|visual| visual.summary.clone());
-        VisualGenSummary {
-            session_duration_sec: self.duration_sec,
-            ..summary.unwrap_or_default()
-        }
+        VisualGenSummary { session_duration_sec: self.duration_sec, ..summary.unwrap_or_default() }
     }
 
     fn llm_usage(&self, state: &State) -> LlmUsage {
@@ -102,8 +94,6 @@ impl Snapshot {
         runtime: Runtime,
         config: Option<&C>,
     ) -> Option<C> {
-        config
-            .filter(|_| self.lifecycle.first != Some(runtime))
-            .cloned()
+        config.filter(|_| self.lifecycle.first != Some(runtime)).cloned()
     }
 }

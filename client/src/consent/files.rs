@@ -18,10 +18,7 @@ pub(crate) struct ProductFiles {
 impl ProductFiles {
     pub(crate) fn of(product: &str) -> Option<Self> {
         let folder = config_folder()?.join("hushbeat/products").join(product);
-        Some(Self {
-            opt_out: folder.join(OPT_OUT_NAME),
-            opt_in: folder.join("opted_in"),
-        })
+        Some(Self { opt_out: folder.join(OPT_OUT_NAME), opt_in: folder.join("opted_in") })
     }
 
     pub(super) fn opted_in(&self) -> bool {
@@ -48,14 +45,11 @@ pub(super) fn opt_outs(product: Option<&ProductFiles>) -> impl Iterator<Item = O
         home().map(|home| home.join(".config/trtllm").join(OPT_OUT_NAME)),
         Some(PathBuf::from(MACHINE_WIDE)),
     ];
-    paths
-        .into_iter()
-        .flatten()
-        .filter_map(|path| match exists(&path) {
-            Ok(false) => None,
-            Ok(true) => Some(Off::File(path)),
-            Err(error) => Some(Off::UncheckedFile(path, error.kind())),
-        })
+    paths.into_iter().flatten().filter_map(|path| match exists(&path) {
+        Ok(false) => None,
+        Ok(true) => Some(Off::File(path)),
+        Err(error) => Some(Off::UncheckedFile(path, error.kind())),
+    })
 }
 
 fn home() -> Option<PathBuf> {

@@ -8,9 +8,7 @@ const DECLINES_TO_OPT_OUT: [&str; 5] = ["", "0", "false", "no", "off"];
 
 pub(super) fn opts_out(value: &OsStr) -> bool {
     let value = value.as_encoded_bytes().trim_ascii();
-    !DECLINES_TO_OPT_OUT
-        .iter()
-        .any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+    !DECLINES_TO_OPT_OUT.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether the last telemetry flag turns it on, if there is one.
@@ -34,9 +32,9 @@ pub(crate) fn last_flag(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Op
 pub(crate) fn document_opts_out(document: &Value) -> bool {
     match &document["telemetry_config"] {
         Value::Null => false,
-        Value::Object(section) => section
-            .iter()
-            .any(|(key, value)| key != "disabled" || value_opts_out(value)),
+        Value::Object(section) => {
+            section.iter().any(|(key, value)| key != "disabled" || value_opts_out(value))
+        }
         _ => true,
     }
 }

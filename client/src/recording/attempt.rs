@@ -18,11 +18,7 @@ pub(super) struct Attempt {
 impl Attempt {
     pub(super) fn begin(state: &Arc<State>, runtime: Runtime) -> Self {
         state.change_lifecycle(|lifecycle| lifecycle.begin_load(runtime));
-        Self {
-            state: Arc::clone(state),
-            runtime,
-            failure: Some(ModelComponent::Unclassified),
-        }
+        Self { state: Arc::clone(state), runtime, failure: Some(ModelComponent::Unclassified) }
     }
 
     pub(super) fn succeed(mut self, keep_config: impl FnOnce(&mut Lifecycle)) -> Instance {
@@ -42,8 +38,7 @@ impl Attempt {
 impl Drop for Attempt {
     fn drop(&mut self) {
         if let Some(component) = self.failure {
-            self.state
-                .change_lifecycle(|lifecycle| lifecycle.fail_load(self.runtime, component));
+            self.state.change_lifecycle(|lifecycle| lifecycle.fail_load(self.runtime, component));
         }
     }
 }

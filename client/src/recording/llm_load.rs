@@ -83,9 +83,7 @@ impl LlmLoad {
     fn describe(&mut self, change: impl FnOnce(&mut LlmDraft, &Manifest)) {
         if let Some((attempt, draft)) = &mut self.0 {
             change(draft, &attempt.state.manifest);
-            attempt
-                .state
-                .change_lifecycle(|lifecycle| lifecycle.latest_llm_draft = draft.clone());
+            attempt.state.change_lifecycle(|lifecycle| lifecycle.latest_llm_draft = draft.clone());
         }
     }
 }

@@ -55,8 +55,7 @@ impl LlmRequest {
     #[inline]
     pub fn started(&mut self) {
         if let Some(open) = &mut self.0 {
-            open.started
-                .get_or_insert_with(|| micros(open.arrived.elapsed()));
+            open.started.get_or_insert_with(|| micros(open.arrived.elapsed()));
         }
     }
 
@@ -64,8 +63,7 @@ impl LlmRequest {
     #[inline]
     pub fn first_token(&mut self) {
         if let Some(open) = &mut self.0 {
-            open.first_token
-                .get_or_insert_with(|| micros(open.arrived.elapsed()));
+            open.first_token.get_or_insert_with(|| micros(open.arrived.elapsed()));
         }
     }
 
@@ -156,9 +154,8 @@ impl Open {
         let total = micros(self.arrived.elapsed());
         self.queue();
         let gaps = u64::from(tokens.generated.saturating_sub(1));
-        let mean_gap = self
-            .first_token
-            .and_then(|first| total.saturating_sub(first).checked_div(gaps));
+        let mean_gap =
+            self.first_token.and_then(|first| total.saturating_sub(first).checked_div(gaps));
         self.update(|totals| {
             totals.finish_reasons.add(reason, 1);
             totals.add_tokens(tokens);

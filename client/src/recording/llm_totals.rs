@@ -48,14 +48,10 @@ impl LlmTotals {
     #[inline]
     pub(super) fn add_tokens(&mut self, tokens: Tokens) {
         self.prompt_tokens = self.prompt_tokens.saturating_add(tokens.prompt.into());
-        self.generated_tokens = self
-            .generated_tokens
-            .saturating_add(tokens.generated.into());
+        self.generated_tokens = self.generated_tokens.saturating_add(tokens.generated.into());
         self.reused_tokens = self.reused_tokens.saturating_add(tokens.reused.into());
-        self.prompt_lengths
-            .add(TokenLength::of(tokens.prompt.into()), 1);
-        self.output_lengths
-            .add(TokenLength::of(tokens.generated.into()), 1);
+        self.prompt_lengths.add(TokenLength::of(tokens.prompt.into()), 1);
+        self.output_lengths.add(TokenLength::of(tokens.generated.into()), 1);
     }
 
     #[inline]
@@ -96,9 +92,7 @@ impl LlmTotals {
             output_length: self.output_lengths,
             audio_seconds: self.audio_lengths,
             finish_reason: self.finish_reasons,
-            latency_sec: latencies
-                .map(|(phase, histogram)| (*phase, bins(histogram)))
-                .collect(),
+            latency_sec: latencies.map(|(phase, histogram)| (*phase, bins(histogram))).collect(),
             ..LlmMetrics::default()
         }
     }
@@ -108,10 +102,7 @@ fn bins(histogram: &Histogram<u32>) -> Bins<LlmScale> {
     histogram
         .iter_recorded()
         .map(|bin| {
-            (
-                LlmScale::index_of_micros(bin.value_iterated_to()),
-                bin.count_at_value().into(),
-            )
+            (LlmScale::index_of_micros(bin.value_iterated_to()), bin.count_at_value().into())
         })
         .collect()
 }
@@ -124,16 +115,9 @@ mod tests {
 
     #[test]
     fn totals_saturate() {
-        let mut totals = LlmTotals {
-            requests: 1,
-            ..LlmTotals::default()
-        };
+        let mut totals = LlmTotals { requests: 1, ..LlmTotals::default() };
         totals.errors.add(ErrorKind::Client, 1);
-        totals.add_tokens(Tokens {
-            prompt: u32::MAX,
-            generated: 1,
-            reused: 0,
-        });
+        totals.add_tokens(Tokens { prompt: u32::MAX, generated: 1, reused: 0 });
         totals.add_latency(LlmPhase::Total, Some(3));
         totals.add_latency(LlmPhase::Total, Some(u64::MAX));
         for _ in 0..70 {
@@ -142,11 +126,7 @@ mod tests {
             doubled.merge(&totals);
             totals = doubled;
         }
-        totals.add_tokens(Tokens {
-            prompt: 1,
-            generated: 1,
-            reused: 0,
-        });
+        totals.add_tokens(Tokens { prompt: 1, generated: 1, reused: 0 });
         totals.add_latency(LlmPhase::Total, Some(3));
 
         let metrics = totals.to_wire();

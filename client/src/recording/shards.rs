@@ -32,10 +32,7 @@ pub(crate) struct Shards<T> {
 
 impl<T: Default> Default for Shards<T> {
     fn default() -> Self {
-        Self {
-            parts: array::from_fn(|_| Box::default()),
-            owner_pid: process::id(),
-        }
+        Self { parts: array::from_fn(|_| Box::default()), owner_pid: process::id() }
     }
 }
 

@@ -29,13 +29,7 @@ pub struct VisualShape {
 
 impl Default for VisualShape {
     fn default() -> Self {
-        Self {
-            size: None,
-            frames: 0,
-            steps: 0,
-            batch: 0,
-            reference: ReferenceKind::None,
-        }
+        Self { size: None, frames: 0, steps: 0, batch: 0, reference: ReferenceKind::None }
     }
 }
 

@@ -162,13 +162,7 @@ impl VisualSetup {
 
     fn common_quantization(&self) -> QuantizationAlgo {
         self.quantization()
-            .reduce(|common, algo| {
-                if common == algo {
-                    common
-                } else {
-                    QuantizationAlgo::Mixed
-                }
-            })
+            .reduce(|common, algo| if common == algo { common } else { QuantizationAlgo::Mixed })
             .unwrap_or(QuantizationAlgo::None)
     }
 

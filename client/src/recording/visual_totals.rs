@@ -53,10 +53,7 @@ impl<const N: usize> Row<N> {
     }
 
     fn merge(&mut self, part: &Self) {
-        part.0
-            .iter()
-            .enumerate()
-            .for_each(|(position, count)| self.add(position, *count));
+        part.0.iter().enumerate().for_each(|(position, count)| self.add(position, *count));
     }
 }
 
@@ -78,13 +75,7 @@ impl VisualTotals {
     /// An answer whose shape is not known counts four unknown sizes, and nothing else.
     #[inline]
     pub(super) fn add_answer(&mut self, shape: Option<VisualShape>, mut extra_keys: ExtraKeys) {
-        let VisualShape {
-            size,
-            frames,
-            steps,
-            batch,
-            reference,
-        } = shape.unwrap_or_default();
+        let VisualShape { size, frames, steps, batch, reference } = shape.unwrap_or_default();
         let longer_side = size.map_or(0, |(width, height)| width.max(height));
         self.resolutions.add(Resolution::of(longer_side), 1);
         self.frames.add(FrameCount::of(frames), 1);
@@ -123,10 +114,7 @@ impl VisualTotals {
     }
 
     pub(super) fn to_wire(&self, manifest: &Manifest) -> VisualGenUsage {
-        let mut usage = VisualGenUsage {
-            bins: self.bins(),
-            ..VisualGenUsage::default()
-        };
+        let mut usage = VisualGenUsage { bins: self.bins(), ..VisualGenUsage::default() };
         let percentiles = |(phase, bins): (&VisualPhase, _)| Some((*phase, Percentiles::of(bins)?));
         usage.summary.metrics = VisualGenMetrics {
             batch_size: self.batches,
@@ -143,11 +131,7 @@ impl VisualTotals {
         let used = manifest.extra_param_keys.iter().zip(self.extra_keys.0);
         for (key, count) in used.filter(|(_, count)| *count > 0) {
             if let Some(standard) = StandardExtraKey::from_label(key) {
-                usage
-                    .summary
-                    .metrics
-                    .extra_params_keys_used
-                    .add(standard, count);
+                usage.summary.metrics.extra_params_keys_used.add(standard, count);
             } else if let Some(key) = ExtraKey::new(manifest, key) {
                 usage.extra_params_keys_used.insert(key, count);
             }
@@ -156,18 +140,10 @@ impl VisualTotals {
     }
 
     fn bins(&self) -> BTreeMap<VisualPhase, Bins<VisualGenScale>> {
-        let sparse = |row: &Row<BINS>| {
-            (0..=VisualGenScale::OVERFLOW)
-                .zip(row.0.map(u64::from))
-                .collect()
-        };
-        let phases = VisualPhase::ALL
-            .iter()
-            .copied()
-            .zip(self.latencies.iter().map(sparse));
-        phases
-            .filter(|(_, bins): &(_, Bins<_>)| !bins.is_empty())
-            .collect()
+        let sparse =
+            |row: &Row<BINS>| (0..=VisualGenScale::OVERFLOW).zip(row.0.map(u64::from)).collect();
+        let phases = VisualPhase::ALL.iter().copied().zip(self.latencies.iter().map(sparse));
+        phases.filter(|(_, bins): &(_, Bins<_>)| !bins.is_empty()).collect()
     }
 }
 

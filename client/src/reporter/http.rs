@@ -40,10 +40,7 @@ impl Http {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
         // The provider is ours alone: the process-wide one is the host's to choose.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds anywhere"
-        )]
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
@@ -98,12 +95,10 @@ impl Resolve for OneLookupAtATime {
         Box::pin(async move {
             let turn = turns.acquire_owned().await?;
             let (answer, answered) = oneshot::channel();
-            thread::Builder::new()
-                .name("hushbeat-lookup".into())
-                .spawn(move || {
-                    let _ = answer.send((name.as_str(), 0).to_socket_addrs());
-                    drop(turn);
-                })?;
+            thread::Builder::new().name("hushbeat-lookup".into()).spawn(move || {
+                let _ = answer.send((name.as_str(), 0).to_socket_addrs());
+                drop(turn);
+            })?;
             Ok(Box::new(answered.await??) as Addrs)
         })
     }

@@ -34,11 +34,7 @@ use serde_json::Value;
 pub fn regenerate_manifest<T: JsonSchema>(committed_json: &str) -> Result<String, ManifestError> {
     let mut manifest = Manifest::from_json(committed_json)?;
     let root = schema_of::<T>();
-    let mut walk = Walk {
-        root: &root,
-        open_references: vec!["#"],
-        settings: BTreeMap::new(),
-    };
+    let mut walk = Walk { root: &root, open_references: vec!["#"], settings: BTreeMap::new() };
     walk.visit_members(&root, "");
     manifest.settings = walk.settings;
     Manifest::from_json(&manifest.to_json()).map(|manifest| manifest.to_json())
@@ -46,9 +42,7 @@ pub fn regenerate_manifest<T: JsonSchema>(committed_json: &str) -> Result<String
 
 /// Settings are captured by serializing, so it is that direction's schema.
 pub(super) fn schema_of<T: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft2020_12()
-        .for_serialize()
-        .into_generator();
+    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
     generator.into_root_schema_for::<T>().to_value()
 }
 
@@ -86,9 +80,8 @@ impl<'a> Walk<'a> {
             if has_type(form, "array") {
                 let tuple_items = form["prefixItems"].as_array().into_iter().flatten();
                 // A list of bytes is text by another name.
-                for item in tuple_items
-                    .chain([&form["items"]])
-                    .filter(|item| item["format"] != "uint8")
+                for item in
+                    tuple_items.chain([&form["items"]]).filter(|item| item["format"] != "uint8")
                 {
                     walk.permit(item, depth.saturating_add(1), setting);
                 }
@@ -124,20 +117,12 @@ impl<'a> Walk<'a> {
 /// A reference is a JSON pointer inside a URL's fragment.
 fn unescape(reference: &str) -> String {
     let pointer = reference.trim_start_matches('#');
-    percent_encoding::percent_decode_str(pointer)
-        .decode_utf8_lossy()
-        .into_owned()
+    percent_encoding::percent_decode_str(pointer).decode_utf8_lossy().into_owned()
 }
 
 fn permit_scalars(form: &Value, setting: &mut Setting) {
-    let members = form["enum"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain(form.get("const"));
-    let members: Vec<_> = members
-        .filter(|value| value.is_string() || value.is_i64())
-        .collect();
+    let members = form["enum"].as_array().into_iter().flatten().chain(form.get("const"));
+    let members: Vec<_> = members.filter(|value| value.is_string() || value.is_i64()).collect();
     if members.is_empty() {
         let kinds = [
             ("boolean", SettingKind::Boolean),
@@ -157,8 +142,5 @@ fn permit_scalars(form: &Value, setting: &mut Setting) {
 
 fn has_type(form: &Value, name: &str) -> bool {
     let types = &form["type"];
-    types == name
-        || types
-            .as_array()
-            .is_some_and(|types| types.iter().any(|one| one == name))
+    types == name || types.as_array().is_some_and(|types| types.iter().any(|one| one == name))
 }

@@ -42,16 +42,9 @@ fn apply_mask<'a>(nvml: &'a Nvml, installed: Vec<Device<'a>>, mask: &str) -> Vec
         let first = mask.split(',').next().unwrap_or(mask);
         return nvml.device_by_uuid(first.trim()).into_iter().collect();
     }
-    let uuids: Vec<String> = installed
-        .iter()
-        .map(|gpu| gpu.uuid().unwrap_or_default())
-        .collect();
+    let uuids: Vec<String> = installed.iter().map(|gpu| gpu.uuid().unwrap_or_default()).collect();
     let mut unclaimed: Vec<Option<Device<'a>>> = installed.into_iter().map(Some).collect();
-    let position = if mask.starts_with("GPU-") {
-        position_by_uuid
-    } else {
-        position_by_index
-    };
+    let position = if mask.starts_with("GPU-") { position_by_uuid } else { position_by_index };
     mask.split(',')
         .map_while(|entry| position(entry.trim(), &uuids))
         .map(|index| unclaimed[index].take())
@@ -62,9 +55,7 @@ fn apply_mask<'a>(nvml: &'a Nvml, installed: Vec<Device<'a>>, mask: &str) -> Vec
 /// An entry may be the start of a UUID, if only one starts so.
 fn position_by_uuid(entry: &str, uuids: &[String]) -> Option<usize> {
     let mut matches = (0..uuids.len()).filter(|&index| uuids[index].starts_with(entry));
-    matches
-        .next()
-        .filter(|_| entry.starts_with("GPU-") && matches.next().is_none())
+    matches.next().filter(|_| entry.starts_with("GPU-") && matches.next().is_none())
 }
 
 fn position_by_index(entry: &str, uuids: &[String]) -> Option<usize> {

@@ -17,11 +17,8 @@ mod imp {
         // SAFETY: utsname is arrays of characters, which uname fills with C strings.
         unsafe {
             let mut names: libc::utsname = std::mem::zeroed();
-            (libc::uname(&mut names) >= 0).then(|| {
-                CStr::from_ptr(names.release.as_ptr())
-                    .to_string_lossy()
-                    .into_owned()
-            })
+            (libc::uname(&mut names) >= 0)
+                .then(|| CStr::from_ptr(names.release.as_ptr()).to_string_lossy().into_owned())
         }
     }
 
@@ -41,11 +38,7 @@ mod imp {
 #[cfg(not(unix))]
 mod imp {
     pub(in crate::system) fn cpu_count() -> Option<u32> {
-        std::thread::available_parallelism()
-            .ok()?
-            .get()
-            .try_into()
-            .ok()
+        std::thread::available_parallelism().ok()?.get().try_into().ok()
     }
 
     pub(in crate::system) fn kernel_release() -> Option<String> {

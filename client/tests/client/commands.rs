@@ -11,9 +11,7 @@ fn telemetry_command(config: Config, command: &str) {
     match command {
         "status" => say(config.status()),
         "on" => say(config.turn_on().unwrap()),
-        "off" => say(config
-            .turn_off()
-            .map_or_else(|error| error.to_string(), |s| s.to_string())),
+        "off" => say(config.turn_off().map_or_else(|error| error.to_string(), |s| s.to_string())),
         _ => serve(config),
     }
 }
@@ -27,10 +25,7 @@ fn status_gives_on_or_off_every_cause_and_the_endpoint() {
     let host =
         Host::new(|command| telemetry_command(config().endpoint("http://127.0.0.1:1/"), command));
     let status = |variables| answer(host.launch().envs(variables), "status");
-    assert_eq!(
-        status(""),
-        "on (no opt-out is set), endpoint: http://127.0.0.1:1"
-    );
+    assert_eq!(status(""), "on (no opt-out is set), endpoint: http://127.0.0.1:1");
     assert_eq!(
         status("DO_NOT_TRACK=1 RANK=2"),
         "off (DO_NOT_TRACK is set; this is rank 2, and only rank 0 sends), endpoint: http://127.0.0.1:1"
@@ -42,10 +37,7 @@ fn status_gives_on_or_off_every_cause_and_the_endpoint() {
 #[test]
 fn on_and_off_change_one_product_and_name_what_is_still_in_force() {
     let host = Host::new(|command| match command {
-        "neighbour" => serve(Config::new(
-            r#"{"name": "neighbour", "clientId": "7"}"#,
-            "1.0",
-        )),
+        "neighbour" => serve(Config::new(r#"{"name": "neighbour", "clientId": "7"}"#, "1.0")),
         _ => telemetry_command(config().endpoint("http://127.0.0.1:1"), command),
     });
     for _ in 0..2 {
@@ -56,10 +48,7 @@ fn on_and_off_change_one_product_and_name_what_is_still_in_force() {
 
     let shared = host.touch(".config/hushbeat/do_not_track");
     let still_off = answer(host.launch(), "on");
-    assert!(
-        still_off.starts_with(&format!("off ({} exists)", shared.display())),
-        "{still_off}"
-    );
+    assert!(still_off.starts_with(&format!("off ({} exists)", shared.display())), "{still_off}");
     fs::remove_file(shared).unwrap();
     assert!(answer(host.launch(), "on").starts_with("on "));
     host.launch().assert_reports();
@@ -111,20 +100,15 @@ fn preview_shows_what_would_be_sent_and_sends_nothing() {
     let sent = host.launch().story().remove(0);
     assert_eq!(preview.first(), sent.first());
     assert_eq!(preview.usage()["llm"], sent.usage()["llm"]);
-    assert_holds(
-        &preview.0,
-        json!({"clientId": "4242", "clientVer": "1.2.3"}),
-    );
+    assert_holds(&preview.0, json!({"clientId": "4242", "clientVer": "1.2.3"}));
 }
 
 #[test]
 fn one_line_says_where_it_goes_under_which_id_and_how_to_stop_it() {
     let host = Host::new(|case| match case {
-        "own" => serve(
-            config()
-                .opt_out_variable("QUIET")
-                .privacy_url("https://example.org/\nprivacy"),
-        ),
+        "own" => {
+            serve(config().opt_out_variable("QUIET").privacy_url("https://example.org/\nprivacy"))
+        }
         _ => serve(config()),
     });
     let server = Server::accepting();
@@ -147,34 +131,15 @@ fn it_warns_of_a_token_over_plain_http_beyond_loopback() {
     // It opts out before it has anything to send, so no name is looked up.
     let host = Host::new(|_| Session::start(config()).recorder().opt_out());
     for (variables, warns) in [
-        (
-            "HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://collector.invalid",
-            true,
-        ),
-        (
-            "HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://127.0.0.1.invalid",
-            true,
-        ),
-        (
-            "HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=https://collector.invalid",
-            false,
-        ),
-        (
-            "HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://localhost:1",
-            false,
-        ),
-        (
-            "HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://[::1]:1",
-            false,
-        ),
+        ("HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://collector.invalid", true),
+        ("HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://127.0.0.1.invalid", true),
+        ("HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=https://collector.invalid", false),
+        ("HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://localhost:1", false),
+        ("HUSHBEAT_TOKEN=s3cret HUSHBEAT_ENDPOINT=http://[::1]:1", false),
         ("HUSHBEAT_ENDPOINT=http://collector.invalid", false),
     ] {
         let notice = host.launch().envs(variables).run().stderr;
         assert_eq!(notice.contains("plain HTTP"), warns, "{variables}");
-        assert_eq!(
-            (notice.lines().count(), notice.contains("s3cret")),
-            (1, false),
-            "{notice}"
-        );
+        assert_eq!((notice.lines().count(), notice.contains("s3cret")), (1, false), "{notice}");
     }
 }

@@ -41,10 +41,7 @@ fn only_a_plain_no_leaves_it_on() {
 #[test]
 fn a_file_opts_out_by_existing_whatever_it_is() {
     let host = Host::new(|_| serve(config()));
-    for name in [
-        ".config/hushbeat/do_not_track",
-        ".config/trtllm/do_not_track",
-    ] {
+    for name in [".config/hushbeat/do_not_track", ".config/trtllm/do_not_track"] {
         let path = host.touch(name);
         host.launch().assert_silent();
         fs::remove_file(&path).unwrap();
@@ -63,9 +60,7 @@ fn a_file_opts_out_by_existing_whatever_it_is() {
     }
     host.touch("elsewhere/hushbeat/do_not_track");
     host.launch().assert_reports();
-    host.launch()
-        .env("XDG_CONFIG_HOME", host.path("elsewhere"))
-        .assert_silent();
+    host.launch().env("XDG_CONFIG_HOME", host.path("elsewhere")).assert_silent();
 }
 
 #[test]
@@ -90,14 +85,10 @@ fn ci_is_silent_unless_forced_and_force_lifts_nothing_else() {
         host.launch().env(name, "false").assert_silent();
     }
     host.launch().envs("CI=1 HUSHBEAT_FORCE=0").assert_silent();
-    host.launch()
-        .envs("HUSHBEAT_FORCE=1 DO_NOT_TRACK=1")
-        .assert_silent();
+    host.launch().envs("HUSHBEAT_FORCE=1 DO_NOT_TRACK=1").assert_silent();
     host.launch().envs("CI=").assert_reports();
     host.launch().envs("CI=1 HUSHBEAT_FORCE=1").assert_reports();
-    host.launch()
-        .envs("CI=1 TRTLLM_USAGE_FORCE_ENABLED=1")
-        .assert_reports();
+    host.launch().envs("CI=1 TRTLLM_USAGE_FORCE_ENABLED=1").assert_reports();
 }
 
 #[test]
@@ -109,21 +100,13 @@ fn flags_and_the_config_file_are_read_before_they_are_validated() {
         }
         serve(config);
     });
-    for args in [
-        "--bad --no-telemetry",
-        "--telemetry --no-telemetry",
-        "--no_telemetry",
-        "--telemetry=0",
-    ] {
+    for args in
+        ["--bad --no-telemetry", "--telemetry --no-telemetry", "--no_telemetry", "--telemetry=0"]
+    {
         host.launch().case(args).assert_silent();
     }
-    host.launch()
-        .case("--no-telemetry --telemetry")
-        .assert_reports();
-    host.launch()
-        .case("--telemetry")
-        .envs("DO_NOT_TRACK=1")
-        .assert_silent();
+    host.launch().case("--no-telemetry --telemetry").assert_reports();
+    host.launch().case("--telemetry").envs("DO_NOT_TRACK=1").assert_silent();
 
     let opt_outs = [
         r#"{"bad": [], "telemetry_config": {"disabled": true}}"#,
@@ -136,21 +119,11 @@ fn flags_and_the_config_file_are_read_before_they_are_validated() {
     for file in opt_outs {
         host.launch().env("CONFIG", file).assert_silent();
     }
-    for file in [
-        "null",
-        "[]",
-        r#"{"telemetry_config": {"disabled": "False"}}"#,
-    ] {
+    for file in ["null", "[]", r#"{"telemetry_config": {"disabled": "False"}}"#] {
         host.launch().env("CONFIG", file).assert_reports();
     }
-    host.launch()
-        .env("CONFIG", opt_outs[0])
-        .case("--telemetry")
-        .assert_reports();
-    host.launch()
-        .env("CONFIG", opt_outs[0])
-        .case("-- --telemetry")
-        .assert_silent();
+    host.launch().env("CONFIG", opt_outs[0]).case("--telemetry").assert_reports();
+    host.launch().env("CONFIG", opt_outs[0]).case("-- --telemetry").assert_silent();
 }
 
 #[test]
@@ -162,18 +135,11 @@ fn only_rank_zero_or_the_coordinator_sends() {
     });
     for name in ["RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"] {
         host.launch().env(name, "1").assert_silent();
-        host.launch()
-            .env(name, "0")
-            .envs("WORLD_SIZE=8")
-            .assert_reports();
+        host.launch().env(name, "0").envs("WORLD_SIZE=8").assert_reports();
     }
-    for name in [
-        "WORLD_SIZE",
-        "OMPI_COMM_WORLD_SIZE",
-        "PMI_SIZE",
-        "PMIX_SIZE",
-        "MV2_COMM_WORLD_SIZE",
-    ] {
+    for name in
+        ["WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE", "MV2_COMM_WORLD_SIZE"]
+    {
         host.launch().env(name, "2").assert_silent();
         host.launch().env(name, "many").assert_silent();
     }
@@ -181,10 +147,7 @@ fn only_rank_zero_or_the_coordinator_sends() {
     host.launch().envs("SLURM_PROCID=0 RANK=3").assert_silent();
     host.launch().case("1").envs("RANK=0").assert_silent();
     host.launch().case("0").envs("RANK=1").assert_reports();
-    host.launch()
-        .case("coordinator")
-        .envs("WORLD_SIZE=8")
-        .assert_reports();
+    host.launch().case("coordinator").envs("WORLD_SIZE=8").assert_reports();
 }
 
 #[cfg(target_os = "linux")]
@@ -196,24 +159,10 @@ fn off_means_no_lookup_no_file_and_no_thread() {
         serve_with(beating_fast(), |_| assert_eq!(threads(), before));
     });
     let resolver = host.library("stuck_resolver.c", "resolver.so");
-    let off = || {
-        host.launch()
-            .env("LD_PRELOAD", &resolver)
-            .envs("DO_NOT_TRACK=1")
-    };
-    assert_eq!(
-        off()
-            .envs("HUSHBEAT_ENDPOINT=http://localhost:1")
-            .run()
-            .said,
-        [""; 0]
-    );
+    let off = || host.launch().env("LD_PRELOAD", &resolver).envs("DO_NOT_TRACK=1");
+    assert_eq!(off().envs("HUSHBEAT_ENDPOINT=http://localhost:1").run().said, [""; 0]);
     off().envs("HUSHBEAT_LOCAL=reports").run();
-    assert_eq!(
-        fs::read_dir(host.path("")).unwrap().count(),
-        1,
-        "only the resolver is there"
-    );
+    assert_eq!(fs::read_dir(host.path("")).unwrap().count(), 1, "only the resolver is there");
 }
 
 #[test]
@@ -253,17 +202,11 @@ fn a_late_opt_out_is_for_good() {
     let running = host.reporting_to(&server).start();
     server.wait_for(3);
     let opt_out = host.touch(".config/hushbeat/do_not_track");
-    wait_until("only the test runner's two threads are left", || {
-        running.count("task") == 2
-    });
+    wait_until("only the test runner's two threads are left", || running.count("task") == 2);
     fs::remove_file(opt_out).unwrap();
 
     assert_eq!(running.finish().said, [r#"[("HUSHBEAT_DISABLED", "1")]"#]);
-    assert!(
-        kinds(&server.reports())
-            .iter()
-            .all(|kind| kind == "heartbeat")
-    );
+    assert!(kinds(&server.reports()).iter().all(|kind| kind == "heartbeat"));
 }
 
 #[test]
@@ -279,19 +222,10 @@ fn workers_inherit_an_opt_out_and_a_deployment_but_no_rank() {
     let server = Server::accepting();
     let variables = |launch: Launch| launch.run().said.join(" ");
     assert_eq!(variables(host.reporting_to(&server)), joins);
-    assert_eq!(
-        variables(host.reporting_to(&server).envs("WORLD_SIZE=4")),
-        joins
-    );
+    assert_eq!(variables(host.reporting_to(&server).envs("WORLD_SIZE=4")), joins);
 
     let opted_out = variables(host.reporting_to(&server).case("--no-telemetry"));
     assert_eq!(opted_out, format!("HUSHBEAT_DISABLED=1 {joins}"));
-    host.launch()
-        .envs(&opted_out)
-        .case("--telemetry")
-        .assert_silent();
-    assert_eq!(
-        host.launch().envs(&joins).last_report().exit()["deploymentId"],
-        DEPLOYMENT
-    );
+    host.launch().envs(&opted_out).case("--telemetry").assert_silent();
+    assert_eq!(host.launch().envs(&joins).last_report().exit()["deploymentId"], DEPLOYMENT);
 }

@@ -22,23 +22,15 @@ fn a_token_goes_only_to_the_endpoint_that_it_came_with() {
         (true, "", None),
     ] {
         let (default, chosen) = (Server::accepting(), Server::accepting());
-        let launch = host
-            .launch()
-            .case(&default.url())
-            .env("HUSHBEAT_TOKEN", operator_token);
+        let launch = host.launch().case(&default.url()).env("HUSHBEAT_TOKEN", operator_token);
         let (launch, used, unused) = match operator_endpoint {
-            true => (
-                launch.env("HUSHBEAT_ENDPOINT", chosen.url()),
-                chosen,
-                default,
-            ),
+            true => (launch.env("HUSHBEAT_ENDPOINT", chosen.url()), chosen, default),
             false => (launch, default, chosen),
         };
         launch.run();
         let head = first_head(&used);
         assert_eq!(
-            head.lines()
-                .find_map(|line| line.strip_prefix("authorization: Bearer ")),
+            head.lines().find_map(|line| line.strip_prefix("authorization: Bearer ")),
             expected
         );
         unused.assert_connections(0, "the other endpoint");
@@ -59,32 +51,22 @@ fn an_unusable_endpoint_or_token_means_off_and_never_the_default() {
     ];
     for url in urls.map(OsString::from).into_iter().chain([not_utf8()]) {
         assert_eq!(
-            host.launch()
-                .case(&server.url())
-                .env("HUSHBEAT_ENDPOINT", url)
-                .run()
-                .stderr,
+            host.launch().case(&server.url()).env("HUSHBEAT_ENDPOINT", url).run().stderr,
             ""
         );
     }
     server.assert_connections(0, "an unusable endpoint");
-    host.launch()
-        .env("HUSHBEAT_TOKEN", "two\r\nlines: yes")
-        .assert_silent();
+    host.launch().env("HUSHBEAT_TOKEN", "two\r\nlines: yes").assert_silent();
 }
 
 #[test]
 fn the_route_is_added_to_any_form_of_base_url() {
     let host = Host::new(|_| serve(config()));
-    for (suffix, prefix) in [
-        ("/ ", ""),
-        ("/behind/proxy/", "/behind/proxy"),
-        ("/v1.1/events/json", ""),
-    ] {
+    for (suffix, prefix) in
+        [("/ ", ""), ("/behind/proxy/", "/behind/proxy"), ("/v1.1/events/json", "")]
+    {
         let server = Server::accepting();
-        host.launch()
-            .env("HUSHBEAT_ENDPOINT", server.url() + suffix)
-            .run();
+        host.launch().env("HUSHBEAT_ENDPOINT", server.url() + suffix).run();
         assert!(
             first_head(&server).starts_with(&format!("POST {prefix}/v1.1/events/json ")),
             "{suffix}"
@@ -108,11 +90,7 @@ fn the_interval_is_a_positive_whole_number_or_the_default() {
         let running = host.reporting_to(&server).envs(variables).start();
         server.wait_for(1);
         running.finish();
-        assert_eq!(
-            server.story()[1].usage()["heartbeatIntervalSec"],
-            seconds,
-            "{variables}"
-        );
+        assert_eq!(server.story()[1].usage()["heartbeatIntervalSec"], seconds, "{variables}");
     }
 }
 
@@ -126,15 +104,8 @@ fn the_initial_report_goes_with_each_heartbeat_until_it_is_acknowledged() {
 
     let story = server.story();
     let [initial, heartbeat] = ["initial_report", "heartbeat"];
-    assert_eq!(
-        kinds(&story[..6]),
-        [initial, initial, heartbeat, initial, heartbeat, heartbeat]
-    );
-    assert_eq!(
-        story[4].first()["seq"],
-        1,
-        "a failed heartbeat used up its number"
-    );
+    assert_eq!(kinds(&story[..6]), [initial, initial, heartbeat, initial, heartbeat, heartbeat]);
+    assert_eq!(story[4].first()["seq"], 1, "a failed heartbeat used up its number");
     assert!(story[6..].iter().all(|report| report.kind() != initial));
 }
 
@@ -149,14 +120,9 @@ fn an_initial_report_that_was_refused_goes_again_at_the_end() {
         HOST_HUNG_UP.store(true, Ordering::SeqCst);
     });
     let running = host.reporting_to(&server).start();
-    wait_until("the host has its answer", || {
-        HOST_HUNG_UP.load(Ordering::SeqCst)
-    });
+    wait_until("the host has its answer", || HOST_HUNG_UP.load(Ordering::SeqCst));
     running.finish();
-    assert_eq!(
-        kinds(&server.story()),
-        ["initial_report", "initial_report", "exit_report"]
-    );
+    assert_eq!(kinds(&server.story()), ["initial_report", "initial_report", "exit_report"]);
 }
 
 #[test]
@@ -165,10 +131,7 @@ fn no_redirect_is_followed() {
     let elsewhere = Server::accepting();
     let location = elsewhere.url();
     let server = Server::answering(move |nth| {
-        format!(
-            "{} Go\r\nlocation: {location}",
-            [301, 302, 303, 307, 308][nth % 5]
-        )
+        format!("{} Go\r\nlocation: {location}", [301, 302, 303, 307, 308][nth % 5])
     });
     let running = host.reporting_to(&server).start();
     server.wait_for(6);
@@ -205,9 +168,6 @@ fn heartbeats_may_come_early_so_that_a_fleet_drifts_apart() {
     let server = Server::accepting();
     let _running = host.reporting_to(&server).start();
     wait_until("a heartbeat is early", || {
-        server
-            .requests()
-            .windows(2)
-            .any(|pair| pair[1].at - pair[0].at < INTERVAL)
+        server.requests().windows(2).any(|pair| pair[1].at - pair[0].at < INTERVAL)
     });
 }

@@ -13,33 +13,20 @@ use crate::support::*;
 // A host may keep any of these in a task, or share it between threads.
 const _: fn() = || {
     fn shareable<T: Send + Sync + 'static>() {}
-    shareable::<(
-        Session,
-        Recorder,
-        Instance,
-        LlmLoad,
-        VisualLoad,
-        LlmRequest,
-        VisualRequest,
-    )>();
+    shareable::<(Session, Recorder, Instance, LlmLoad, VisualLoad, LlmRequest, VisualRequest)>();
 };
 
 #[test]
 fn it_works_inside_a_current_thread_runtime_that_it_blocks() {
     let host = Host::new(|_| {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .build()
-            .unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         runtime.block_on(async { serve(beating_fast()) });
     });
     let server = Server::accepting();
     let running = host.reporting_to(&server).start();
     server.wait_for(2);
     running.finish();
-    assert_eq!(
-        server.story().last().unwrap().exit()["terminationKind"],
-        "clean"
-    );
+    assert_eq!(server.story().last().unwrap().exit()["terminationKind"], "clean");
 }
 
 #[test]
@@ -52,38 +39,23 @@ fn it_runs_whatever_home_is() {
     });
     // Without HOME the account's own folder is searched, whose opt-outs are not the test's to know.
     let server = Server::accepting();
-    assert!(
-        host.reporting_to(&server)
-            .without("HOME")
-            .run()
-            .stderr
-            .lines()
-            .count()
-            <= 1
-    );
+    assert!(host.reporting_to(&server).without("HOME").run().stderr.lines().count() <= 1);
 
-    host.launch()
-        .env("HOME", host.path("missing"))
-        .assert_reports();
+    host.launch().env("HOME", host.path("missing")).assert_reports();
     make_fifo(&host.path("odd/.config"));
     host.launch().env("HOME", host.path("odd")).assert_reports();
 
     fs::create_dir(host.path("read-only")).unwrap();
     host.chmod("", 0o755);
     host.chmod("read-only", 0o555);
-    host.launch()
-        .case("ordinary")
-        .env("HOME", host.path("read-only"))
-        .assert_reports();
+    host.launch().case("ordinary").env("HOME", host.path("read-only")).assert_reports();
 }
 
 #[test]
 fn a_fifo_for_a_certificate_file_does_not_hang_the_host() {
     let host = Host::new(|_| serve(config()));
     make_fifo(&host.path("ca.pem"));
-    let launch = host
-        .launch()
-        .envs("HUSHBEAT_ENDPOINT=https://127.0.0.1:1 SSL_CERT_FILE=ca.pem");
+    let launch = host.launch().envs("HUSHBEAT_ENDPOINT=https://127.0.0.1:1 SSL_CERT_FILE=ca.pem");
     assert_eq!(launch.run().stderr.lines().count(), 1);
 }
 
@@ -116,18 +88,9 @@ fn a_forked_child_never_sends_under_its_parents_id() {
     running.finish();
     server.wait_for(3);
 
-    let reports: Vec<_> = server
-        .requests()
-        .iter()
-        .map(|r| Report::parse(&r.body))
-        .collect();
-    let [initial, child, parent] = &reports[..] else {
-        panic!("{:?}", kinds(&reports))
-    };
-    assert_eq!(
-        [&child.exit()["exitCode"], &parent.exit()["exitCode"]],
-        [4, 0]
-    );
+    let reports: Vec<_> = server.requests().iter().map(|r| Report::parse(&r.body)).collect();
+    let [initial, child, parent] = &reports[..] else { panic!("{:?}", kinds(&reports)) };
+    assert_eq!([&child.exit()["exitCode"], &parent.exit()["exitCode"]], [4, 0]);
     assert_ne!(child.0["sessionId"], initial.0["sessionId"]);
     assert_eq!(parent.0["sessionId"], initial.0["sessionId"]);
     assert_eq!(parent.usage()["llm"]["metrics"]["requests"], 0);
@@ -141,31 +104,17 @@ fn record_every_way(recorder: &Recorder, size: u32) {
     text.first_token();
     text.audio(Duration::MAX / size.max(1));
     text.kv_transfer(Duration::MAX / size.max(1));
-    text.succeed(
-        Tokens {
-            prompt: size,
-            generated: size,
-            reused: size,
-        },
-        FinishReason::Stop,
-    );
+    text.succeed(Tokens { prompt: size, generated: size, reused: size }, FinishReason::Stop);
     recorder.llm_request(None).fail(ErrorKind::Client);
 
     let mut image = recorder.visual_request(VisualEndpoint::Videos);
     image.queued(Modality::Video);
-    image.resolved(VisualShape {
-        size: Some((size, size)),
-        steps: size,
-        ..VisualShape::default()
-    });
+    image.resolved(VisualShape { size: Some((size, size)), steps: size, ..VisualShape::default() });
     image.extra_key("eta");
     image.timing(VisualPhase::Denoise, f64::from(size) / 0.0);
     image.timing(VisualPhase::Generation, f64::from(size));
     image.succeed();
-    recorder
-        .clone()
-        .visual_request(None)
-        .queued(Modality::Image);
+    recorder.clone().visual_request(None).queued(Modality::Image);
 
     recorder.llm_queue(usize::MAX, size as usize);
     recorder.visual_queue(size as usize, usize::MAX);
@@ -189,10 +138,7 @@ fn recording_takes_any_number_and_allocates_nothing() {
         session.close(0);
     });
     let metrics = &host.launch().last_report().usage()["llm"]["metrics"].clone();
-    assert_eq!(
-        [&metrics["requests"], &metrics["peakNumQueuedRequests"]],
-        [34, u32::MAX]
-    );
+    assert_eq!([&metrics["requests"], &metrics["peakNumQueuedRequests"]], [34, u32::MAX]);
 }
 
 #[cfg(target_os = "linux")]
@@ -208,10 +154,7 @@ fn an_opted_out_host_reads_no_clock() {
         record_every_way(&session.recorder(), 1);
         say(readings() - before);
     });
-    let (clock, server) = (
-        host.library("counted_clock.c", "clock.so"),
-        Server::accepting(),
-    );
+    let (clock, server) = (host.library("counted_clock.c", "clock.so"), Server::accepting());
     let launch = || host.reporting_to(&server).env("LD_PRELOAD", &clock);
     assert_ne!(launch().run().said, ["0"]);
     assert_eq!(launch().envs("DO_NOT_TRACK=1").run().said, ["0"]);

@@ -19,23 +19,14 @@ fn an_initial_report_then_heartbeats_then_an_exit() {
     running.finish();
 
     let story = server.story();
-    let [initial, heartbeats @ .., exit] = &story[..] else {
-        panic!()
-    };
-    assert_eq!(
-        [initial.kind(), exit.kind()],
-        ["initial_report", "exit_report"]
-    );
+    let [initial, heartbeats @ .., exit] = &story[..] else { panic!() };
+    assert_eq!([initial.kind(), exit.kind()], ["initial_report", "exit_report"]);
     for (seq, heartbeat) in heartbeats.iter().enumerate() {
         let expected = json!({"seq": seq, "ingressPoint": "cli_serve", "activeLlmInstances": 1});
         assert_holds(heartbeat.first(), expected);
         assert_eq!(heartbeat.usage()["ordinal"], seq + 1);
     }
-    assert!(
-        story
-            .iter()
-            .all(|report| report.0["sessionId"] == initial.0["sessionId"])
-    );
+    assert!(story.iter().all(|report| report.0["sessionId"] == initial.0["sessionId"]));
     assert_holds(
         exit.exit(),
         json!({"runtimeKind": "llm", "visualGenMetricsJson": r#"{"latencySec":{}}"#}),
@@ -97,24 +88,11 @@ fn every_ending_is_told_and_the_first_cause_wins() {
         ("term killed error 143", "signal 143 15 serving llm self"),
         ("error term 1", "exception 1 0 serving llm self"),
         ("timeout 1", "timeout 1 0 serving visual_gen self"),
-        (
-            "killed term 1",
-            "worker_failure 137 9 serving engine_worker supervisor",
-        ),
-        (
-            "exited 1",
-            "worker_failure 3 0 serving disagg_worker supervisor",
-        ),
-        (
-            "lost 1",
-            "worker_failure ? 0 serving engine_worker executor_proxy",
-        ),
+        ("killed term 1", "worker_failure 137 9 serving engine_worker supervisor"),
+        ("exited 1", "worker_failure 3 0 serving disagg_worker supervisor"),
+        ("lost 1", "worker_failure ? 0 serving engine_worker executor_proxy"),
     ] {
-        assert_eq!(
-            ending(host.launch().case(steps).last_report().exit()),
-            expected,
-            "{steps}"
-        );
+        assert_eq!(ending(host.launch().case(steps).last_report().exit()), expected, "{steps}");
     }
 }
 
@@ -128,10 +106,7 @@ fn a_server_with_a_worker_role_is_a_disagg_worker() {
         ("coordinator", "coordinator", "server"),
     ] {
         let report = host.launch().env("TRTLLM_DISAGG_ROLE", role).last_report();
-        assert_holds(
-            report.exit(),
-            json!({"disaggRole": sent, "component": component}),
-        );
+        assert_holds(report.exit(), json!({"disaggRole": sent, "component": component}));
     }
 }
 
@@ -148,10 +123,7 @@ fn help_sends_nothing_and_a_bad_flag_the_exit_alone() {
 
     let story = host.launch().case("2").story();
     assert_eq!(kinds(&story), ["exit_report"]);
-    assert_eq!(
-        ending(story[0].exit()),
-        "exception 2 0 cli_parsing unknown self"
-    );
+    assert_eq!(ending(story[0].exit()), "exception 2 0 cli_parsing unknown self");
     assert_eq!(story[0].exit()["runtimeKind"], "unknown");
     assert_eq!(story[0].usage()["system"]["trtllmVersion"], "1.2.3");
 }
@@ -168,10 +140,7 @@ fn attempts_failures_and_live_instances_are_counted() {
     });
     let story = host.launch().story();
     assert_eq!(kinds(&story), ["initial_report", "exit_report"]);
-    assert_eq!(
-        story[0].first()["architectureClassName"],
-        "LlamaForCausalLM"
-    );
+    assert_eq!(story[0].first()["architectureClassName"], "LlamaForCausalLM");
     assert_eq!(story[1].usage()["failedModelComponent"], "tokenizer");
     let counters = json!({
         "llmInitializationAttempts": 5, "llmInstancesCreated": 3, "llmInitializationFailures": 2,
@@ -211,46 +180,15 @@ fn a_failed_llm_start_sends_what_was_known_with_its_exit() {
     });
     let (llama, loading) = ("LlamaForCausalLM", "model_initialization");
     for (case, architecture, size, phase, source, attribution) in [
-        (
-            "once",
-            llama,
-            2,
-            loading,
-            "validated_pre_initialization",
-            "sole_attempt",
-        ),
-        (
-            "interrupted",
-            llama,
-            2,
-            loading,
-            "validated_pre_initialization",
-            "sole_attempt",
-        ),
-        (
-            "early",
-            llama,
-            0,
-            loading,
-            "requested_pre_initialization",
-            "sole_attempt",
-        ),
+        ("once", llama, 2, loading, "validated_pre_initialization", "sole_attempt"),
+        ("interrupted", llama, 2, loading, "validated_pre_initialization", "sole_attempt"),
+        ("early", llama, 0, loading, "requested_pre_initialization", "sole_attempt"),
         ("twice", "", 0, loading, "unavailable", "unavailable"),
-        (
-            "config",
-            "",
-            0,
-            "config_validation",
-            "unavailable",
-            "unavailable",
-        ),
+        ("config", "", 0, "config_validation", "unavailable", "unavailable"),
     ] {
         let story = host.launch().case(case).story();
         assert_eq!(kinds(&story), ["initial_report+exit_report"], "{case}");
-        assert_holds(
-            story[0].exit(),
-            json!({"lifecyclePhase": phase, "runtimeKind": "llm"}),
-        );
+        assert_holds(story[0].exit(), json!({"lifecyclePhase": phase, "runtimeKind": "llm"}));
         let is_validated = source.starts_with("validated");
         let partial = json!({
             "architectureClassName": architecture, "tensorParallelSize": size,
@@ -266,24 +204,9 @@ fn a_failed_llm_start_sends_what_was_known_with_its_exit() {
         });
         assert_holds(&meta, expected);
         assert_eq!(meta.get("schema_digest").is_some(), is_validated, "{case}");
-        let knows = |field| {
-            meta["known_fields"]
-                .as_array()
-                .unwrap()
-                .contains(&json!(field))
-        };
-        let known = [
-            "cpuCount",
-            "architectureClassName",
-            "tensorParallelSize",
-            "dtype",
-        ]
-        .map(knows);
-        assert_eq!(
-            known,
-            [true, architecture == llama, size > 0, false],
-            "{case}"
-        );
+        let knows = |field| meta["known_fields"].as_array().unwrap().contains(&json!(field));
+        let known = ["cpuCount", "architectureClassName", "tensorParallelSize", "dtype"].map(knows);
+        assert_eq!(known, [true, architecture == llama, size > 0, false], "{case}");
     }
 }
 
@@ -296,10 +219,7 @@ fn a_failed_pipeline_sends_the_exit_alone_and_names_the_component() {
     });
     let story = host.launch().story();
     assert_eq!(kinds(&story), ["exit_report"]);
-    assert_eq!(
-        ending(story[0].exit()),
-        "exception 1 0 model_initialization visual_gen self"
-    );
+    assert_eq!(ending(story[0].exit()), "exception 1 0 model_initialization visual_gen self");
     let summary = json!({
         "runtimeKind": "visual_gen", "failedComponent": "unclassified", "visualGenInstancesCreated": 0,
         "visualGenInitializationAttempts": 1, "visualGenInitializationFailures": 1,
@@ -325,12 +245,7 @@ fn both_runtimes_show_in_every_heartbeat_whichever_came_first() {
     });
     for (first, prefix, second, name) in [
         ("llm", "", "visualGen", json!({"modelId": "open/painter"})),
-        (
-            "pipeline",
-            "visual_gen_",
-            "llm",
-            json!({"llmApiConfigJson": r#"{"max_batch_size":8}"#}),
-        ),
+        ("pipeline", "visual_gen_", "llm", json!({"llmApiConfigJson": r#"{"max_batch_size":8}"#})),
     ] {
         let server = Server::accepting();
         let running = host.reporting_to(&server).case(first).start();
@@ -360,24 +275,13 @@ fn a_stray_call_to_an_absent_runtime_does_not_make_a_session_mixed() {
     let host = Host::new(|case| {
         let session = Session::start(config());
         let recorder = session.recorder();
-        let _model = if case == "llm" {
-            load_llm(&recorder)
-        } else {
-            load_pipeline(&recorder)
-        };
-        recorder
-            .visual_request(VisualEndpoint::Videos)
-            .fail(ErrorKind::Client);
-        recorder
-            .llm_request(LlmEndpoint::Completions)
-            .fail(ErrorKind::Client);
+        let _model = if case == "llm" { load_llm(&recorder) } else { load_pipeline(&recorder) };
+        recorder.visual_request(VisualEndpoint::Videos).fail(ErrorKind::Client);
+        recorder.llm_request(LlmEndpoint::Completions).fail(ErrorKind::Client);
         session.close(0);
     });
     for kind in ["llm", "visual_gen"] {
-        assert_eq!(
-            host.launch().case(kind).last_report().exit()["runtimeKind"],
-            kind
-        );
+        assert_eq!(host.launch().case(kind).last_report().exit()["runtimeKind"], kind);
     }
 }
 
@@ -387,10 +291,7 @@ fn a_coordinator_shows_at_once_though_it_has_no_model() {
         let session = Session::start(config().role(DisaggRole::Coordinator));
         session.recorder().enter(LifecyclePhase::Serving);
         pause();
-        session
-            .recorder()
-            .llm_request(None)
-            .fail(ErrorKind::Unclassified);
+        session.recorder().llm_request(None).fail(ErrorKind::Unclassified);
         session.close(0);
     });
     let server = Server::accepting();

@@ -26,9 +26,7 @@ fn complete(recorder: &Recorder, endpoint: LlmEndpoint, tokens: Tokens, reason: 
 }
 
 fn samples(bins: &Value) -> u64 {
-    bins.as_array().map_or(0, |bins| {
-        bins.iter().map(|bin| bin[1].as_u64().unwrap()).sum()
-    })
+    bins.as_array().map_or(0, |bins| bins.iter().map(|bin| bin[1].as_u64().unwrap()).sum())
 }
 
 #[test]
@@ -44,10 +42,7 @@ fn the_initial_report_says_how_the_model_is_run() {
                 setup.pipeline_parallel_size,
                 setup.context_parallel_size,
             ) = (2, 3, 4);
-            (
-                setup.moe_expert_parallel_size,
-                setup.moe_tensor_parallel_size,
-            ) = (5, 6);
+            (setup.moe_expert_parallel_size, setup.moe_tensor_parallel_size) = (5, 6);
         });
         load.setup(|setup| {
             setup.quantization_algo = QuantizationAlgo::Nvfp4;
@@ -77,43 +72,26 @@ fn each_outcome_counts_where_it_should() {
             complete(
                 recorder,
                 chat,
-                Tokens {
-                    prompt: 33,
-                    generated: 5,
-                    reused: 16,
-                },
+                Tokens { prompt: 33, generated: 5, reused: 16 },
                 FinishReason::Stop,
             );
             complete(
                 recorder,
                 chat,
-                Tokens {
-                    prompt: 32,
-                    generated: 1,
-                    reused: 0,
-                },
+                Tokens { prompt: 32, generated: 1, reused: 0 },
                 FinishReason::Length,
             );
 
             let mut speech = recorder.llm_request(LlmEndpoint::AudioTranscriptions);
             speech.audio(Duration::from_secs(31));
-            speech.succeed(
-                Tokens {
-                    prompt: 4,
-                    generated: 200,
-                    reused: 0,
-                },
-                FinishReason::Stop,
-            );
+            speech.succeed(Tokens { prompt: 4, generated: 200, reused: 0 }, FinishReason::Stop);
 
             let queued = || {
                 let mut request = recorder.llm_request(LlmEndpoint::Completions);
                 request.queued();
                 request
             };
-            recorder
-                .llm_request(LlmEndpoint::Completions)
-                .fail(ErrorKind::Client);
+            recorder.llm_request(LlmEndpoint::Completions).fail(ErrorKind::Client);
             drop(recorder.llm_request(LlmEndpoint::Completions));
             queued().fail(ErrorKind::Capacity);
             drop(queued());
@@ -129,16 +107,9 @@ fn each_outcome_counts_where_it_should() {
         });
     });
     let mut metrics = metrics(&host);
-    let latency = metrics
-        .as_object_mut()
-        .unwrap()
-        .remove("latencySec")
-        .unwrap();
+    let latency = metrics.as_object_mut().unwrap().remove("latencySec").unwrap();
     let phases = ["queue", "firstToken", "interToken", "total", "kvTransfer"];
-    assert_eq!(
-        phases.map(|phase| samples(&latency[phase])),
-        [2, 2, 1, 3, 0]
-    );
+    assert_eq!(phases.map(|phase| samples(&latency[phase])), [2, 2, 1, 3, 0]);
     let expected = json!({
         "requests": 6,
         "endpointRequests": {"/v1/chat/completions": 2, "/v1/audio/transcriptions": 1, "/v1/completions": 5},
@@ -166,10 +137,7 @@ fn a_sample_on_either_side_of_each_edge_lands_in_its_own_bin() {
         });
     });
     let twice_each: Vec<_> = (0..=528).map(|index| [index, 2]).collect();
-    assert_eq!(
-        metrics(&host)["latencySec"]["kvTransfer"],
-        json!(twice_each)
-    );
+    assert_eq!(metrics(&host)["latencySec"]["kvTransfer"], json!(twice_each));
 }
 
 #[test]
@@ -184,13 +152,7 @@ fn phases_are_measured_between_their_marks() {
             request.first_token();
             thread::sleep(STEP * 4);
             request.first_token();
-            request.succeed(
-                Tokens {
-                    generated: 5,
-                    ..Tokens::default()
-                },
-                FinishReason::Stop,
-            );
+            request.succeed(Tokens { generated: 5, ..Tokens::default() }, FinishReason::Stop);
         });
     });
     let latency = &metrics(&host)["latencySec"];
@@ -198,38 +160,23 @@ fn phases_are_measured_between_their_marks() {
         .map(|phase| LlmScale::upper_edge_micros(latency[phase][0][0].as_u64().unwrap() as u16))
         .map(Duration::from_micros);
     assert!(queue >= STEP && first_token >= STEP * 2 && inter_token >= STEP && total >= STEP * 6);
-    assert!(
-        queue <= first_token && first_token <= total && inter_token * 3 < total,
-        "{latency}"
-    );
+    assert!(queue <= first_token && first_token <= total && inter_token * 3 < total, "{latency}");
 }
 
 #[test]
 fn many_threads_lose_no_request() {
     let host = Host::new(|_| {
         serve_with(beating_fast(), |recorder| {
-            let tokens = Tokens {
-                prompt: 3,
-                generated: 2,
-                reused: 1,
-            };
+            let tokens = Tokens { prompt: 3, generated: 2, reused: 1 };
             let work = || {
                 (0..2000).for_each(|_| {
-                    complete(
-                        recorder,
-                        LlmEndpoint::Completions,
-                        tokens,
-                        FinishReason::Stop,
-                    )
+                    complete(recorder, LlmEndpoint::Completions, tokens, FinishReason::Stop)
                 })
             };
             thread::scope(|scope| (0..32).for_each(|_| drop(scope.spawn(work))));
         });
     });
     let metrics = metrics(&host);
-    assert_holds(
-        &metrics,
-        json!({"requests": 64_000, "promptTokens": 192_000}),
-    );
+    assert_holds(&metrics, json!({"requests": 64_000, "promptTokens": 192_000}));
     assert_eq!(samples(&metrics["latencySec"]["interToken"]), 64_000);
 }

@@ -10,14 +10,8 @@ const LIMIT: u64 = 8 << 20;
 fn without_run_details(envelope: &str) -> String {
     let report = Report::parse(envelope);
     let text = |name| report.0[name].as_str().unwrap();
-    let duration = format!(
-        r#""sessionDurationSec":{}"#,
-        report.usage()["sessionDurationSec"]
-    );
-    envelope
-        .replace(text("sessionId"), "")
-        .replace(text("sentTs"), "")
-        .replace(&duration, "")
+    let duration = format!(r#""sessionDurationSec":{}"#, report.usage()["sessionDurationSec"]);
+    envelope.replace(text("sessionId"), "").replace(text("sentTs"), "").replace(&duration, "")
 }
 
 #[test]
@@ -25,11 +19,7 @@ fn it_appends_the_bytes_that_would_be_sent() {
     let host = Host::new(|_| serve(config()));
     let server = Server::accepting();
     for _ in 0..2 {
-        let notice = host
-            .reporting_to(&server)
-            .envs("HUSHBEAT_LOCAL=seen.jsonl")
-            .run()
-            .stderr;
+        let notice = host.reporting_to(&server).envs("HUSHBEAT_LOCAL=seen.jsonl").run().stderr;
         assert!(notice.contains("goes to the file /"), "{notice}");
     }
     server.assert_connections(0, "a local file");
@@ -39,11 +29,7 @@ fn it_appends_the_bytes_that_would_be_sent() {
     server.wait_for(1);
     running.finish();
     server.wait_for(2);
-    let sent: Vec<_> = server
-        .requests()
-        .iter()
-        .map(|r| without_run_details(&r.body))
-        .collect();
+    let sent: Vec<_> = server.requests().iter().map(|r| without_run_details(&r.body)).collect();
     let written = fs::read_to_string(host.path("seen.jsonl")).unwrap();
     let written: Vec<_> = written.lines().map(without_run_details).collect();
     assert_eq!(written, [sent.clone(), sent].concat());
@@ -53,22 +39,10 @@ fn it_appends_the_bytes_that_would_be_sent() {
 fn a_full_file_makes_way_for_a_new_one() {
     let host = Host::new(|_| serve(config()));
     for _ in 0..2 {
-        fs::File::create(host.path("seen.jsonl"))
-            .unwrap()
-            .set_len(LIMIT - 10)
-            .unwrap();
+        fs::File::create(host.path("seen.jsonl")).unwrap().set_len(LIMIT - 10).unwrap();
         host.launch().envs("HUSHBEAT_LOCAL=seen.jsonl").run();
-        assert_eq!(
-            fs::read_to_string(host.path("seen.jsonl"))
-                .unwrap()
-                .lines()
-                .count(),
-            2
-        );
-        assert_eq!(
-            fs::metadata(host.path("seen.jsonl.1")).unwrap().len(),
-            LIMIT - 10
-        );
+        assert_eq!(fs::read_to_string(host.path("seen.jsonl")).unwrap().lines().count(), 2);
+        assert_eq!(fs::metadata(host.path("seen.jsonl.1")).unwrap().len(), LIMIT - 10);
         assert_eq!(fs::read_dir(host.path("")).unwrap().count(), 2);
     }
 }
@@ -79,10 +53,7 @@ fn a_place_that_cannot_be_written_harms_nothing_and_opens_no_connection() {
     make_fifo(&host.path("fifo"));
     let server = Server::accepting();
     for place in ["fifo", ".", "missing/folder/file"] {
-        let finished = host
-            .reporting_to(&server)
-            .env("HUSHBEAT_LOCAL", place)
-            .run();
+        let finished = host.reporting_to(&server).env("HUSHBEAT_LOCAL", place).run();
         assert_eq!(finished.stderr.lines().count(), 1, "{place}");
     }
     server.assert_connections(0, "a broken local file");

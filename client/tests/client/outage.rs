@@ -28,19 +28,10 @@ fn close_on_cue(_: &str) {
 #[track_caller]
 fn assert_closes_promptly_and_silently(running: Running, case: &str) {
     let finished = running.finish_with(EXIT_CODE.into());
-    let took = finished
-        .said
-        .iter()
-        .find_map(|line| line.parse().ok())
-        .map(Duration::from_millis);
+    let took = finished.said.iter().find_map(|line| line.parse().ok()).map(Duration::from_millis);
     println!("{case}: closing took {took:?}");
     assert!(took.unwrap() < REQUEST_TIMEOUT, "{case}: {took:?}");
-    assert_eq!(
-        finished.stderr.lines().count(),
-        1,
-        "{case}: {}",
-        finished.stderr
-    );
+    assert_eq!(finished.stderr.lines().count(), 1, "{case}: {}", finished.stderr);
 }
 
 fn never_answer(mut stream: TcpStream, _: &Log) {
@@ -95,10 +86,7 @@ fn closing_is_prompt_whatever_the_collector_does() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let closed_port = socket.local_addr().unwrap();
-    let running = host
-        .launch()
-        .env("HUSHBEAT_ENDPOINT", format!("http://{closed_port}"))
-        .start();
+    let running = host.launch().env("HUSHBEAT_ENDPOINT", format!("http://{closed_port}")).start();
     assert_closes_promptly_and_silently(running, "refuses");
 }
 
@@ -125,21 +113,12 @@ fn a_resolver_that_blocks_costs_one_thread() {
     let resolver = host.library("stuck_resolver.c", "resolver.so");
     let launch = host.launch().env("LD_PRELOAD", resolver);
     let mut running = launch.envs("HUSHBEAT_ENDPOINT=http://localhost:1").start();
-    wait_until("the host is up and its lookup stuck", || {
-        running.said().len() == 2
-    });
+    wait_until("the host is up and its lookup stuck", || running.said().len() == 2);
 
     // The terminal report needs a lookup too, and must wait its turn.
     running.resume();
     wait_until("the host has closed", || running.said().len() > 2);
-    assert_eq!(
-        running
-            .said()
-            .iter()
-            .filter(|line| *line == "lookup")
-            .count(),
-        1
-    );
+    assert_eq!(running.said().iter().filter(|line| *line == "lookup").count(), 1);
     assert_closes_promptly_and_silently(running, "a stuck resolver");
 }
 
@@ -163,10 +142,7 @@ fn a_thousand_failures_leave_threads_and_descriptors_bounded_and_heartbeats_goin
     for reports in (100..=1100).step_by(100) {
         server.wait_for(reports);
         let (threads, descriptors) = (running.count("task"), running.count("fd"));
-        assert!(
-            threads <= 8 && descriptors <= 16,
-            "{threads} threads, {descriptors} descriptors"
-        );
+        assert!(threads <= 8 && descriptors <= 16, "{threads} threads, {descriptors} descriptors");
     }
     assert_eq!(running.finish().stderr.lines().count(), 1);
     assert!(Report::parse(&server.requests()[1099].body).first()["seq"].as_u64() > Some(1000));

@@ -37,10 +37,7 @@ fn hand_over_canaries(case: &str) {
 
     let mut llm = recorder.llm_load();
     llm.architecture(CANARY);
-    llm.settings(&CanaryConfig {
-        max_batch_size: CANARY,
-        canary: 1,
-    });
+    llm.settings(&CanaryConfig { max_batch_size: CANARY, canary: 1 });
     llm.setup(|setup| {
         (setup.backend, setup.dtype) = (Backend::from_text(CANARY), Dtype::from_text(CANARY))
     });
@@ -61,11 +58,7 @@ fn hand_over_canaries(case: &str) {
         request.resolved(VisualShape::default());
         request.extra_key(CANARY);
         request.extra_key("stg_scale=canary");
-        if succeeds {
-            request.succeed()
-        } else {
-            request.fail(ErrorKind::Client)
-        }
+        if succeeds { request.succeed() } else { request.fail(ErrorKind::Client) }
     }
     pause();
     session.close(0);
@@ -76,11 +69,9 @@ fn no_canary_is_sent_in_a_body_or_a_header() {
     let host = Host::new(hand_over_canaries);
     let variables =
         "TRTLLM_DISAGG_ROLE=ctx-canary USER=canary HOSTNAME=canary CUDA_VISIBLE_DEVICES=canary";
-    for (case, reports, exit_code) in [
-        ("llm first", 3, 0),
-        ("pipeline first", 3, 0),
-        ("fails", 1, 101),
-    ] {
+    for (case, reports, exit_code) in
+        [("llm first", 3, 0), ("pipeline first", 3, 0), ("fails", 1, 101)]
+    {
         let server = Server::accepting();
         let mut launch = host.reporting_to(&server).case(case).envs(variables);
         if case == "llm first" {
@@ -92,20 +83,12 @@ fn no_canary_is_sent_in_a_body_or_a_header() {
 
         for report in server.story() {
             assert_eq!(report.usage()["deploymentId"], "");
-            assert!(
-                report
-                    .first()
-                    .get("architectureClassHash")
-                    .is_none_or(|hash| hash == "")
-            );
+            assert!(report.first().get("architectureClassHash").is_none_or(|hash| hash == ""));
         }
         for request in server.requests() {
             let sent = format!("{}{}", request.head, request.body).to_lowercase();
             assert!(!sent.contains(CANARY), "{sent}");
-            assert!(
-                !sent.contains(Digest::of(CANARY.as_bytes()).as_str()),
-                "{sent}"
-            );
+            assert!(!sent.contains(Digest::of(CANARY.as_bytes()).as_str()), "{sent}");
         }
     }
 }

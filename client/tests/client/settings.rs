@@ -73,10 +73,7 @@ fn fresh_manifest<T: JsonSchema>() -> String {
 /// The settings as sent, and their metadata.
 fn captured(launch: Launch) -> (String, Value) {
     let initial = launch.story().remove(0);
-    let settings = initial.first()["llmApiConfigJson"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let settings = initial.first()["llmApiConfigJson"].as_str().unwrap().to_owned();
     (settings, embedded(&initial.first()["llmApiConfigMetaJson"]))
 }
 
@@ -102,24 +99,10 @@ fn a_manifest_lists_booleans_numbers_and_closed_enums_alone() {
 #[test]
 fn listed_values_are_sent_compact_and_sorted() {
     let host = Host::new(|case| {
-        let mut engine = Engine {
-            batch: 8,
-            offset: -1,
-            ..Engine::default()
-        };
-        engine.cache = Cache {
-            fraction: 0.9,
-            reuse: true,
-            policy: Some(Policy::Lru),
-        };
-        engine.draft = Some(Draft::Eagle {
-            length: 3,
-            model: "/private".into(),
-        });
-        engine.graphs = Graphs {
-            sizes: vec![1, 2],
-            shapes: Some(vec![(3, 4)]),
-        };
+        let mut engine = Engine { batch: 8, offset: -1, ..Engine::default() };
+        engine.cache = Cache { fraction: 0.9, reuse: true, policy: Some(Policy::Lru) };
+        engine.draft = Some(Draft::Eagle { length: 3, model: "/private".into() });
+        engine.graphs = Graphs { sizes: vec![1, 2], shapes: Some(vec![(3, 4)]) };
         match case {
             "stale" => return report_settings(MANIFEST, &engine),
             "fifo" => {
@@ -157,14 +140,8 @@ fn listed_values_are_sent_compact_and_sorted() {
     assert_eq!(meta["schema_digest"].as_str().unwrap().len(), 64);
 
     let (settings, stale) = captured(host.launch().case("stale"));
-    assert_eq!(
-        settings, r#"{"max_batch_size":8}"#,
-        "only the committed manifest permits"
-    );
-    assert_ne!(
-        stale["capture_manifest_digest"],
-        meta["capture_manifest_digest"]
-    );
+    assert_eq!(settings, r#"{"max_batch_size":8}"#, "only the committed manifest permits");
+    assert_ne!(stale["capture_manifest_digest"], meta["capture_manifest_digest"]);
 
     let (settings, meta) = captured(host.launch().case("odd"));
     let expected = json!({
@@ -186,19 +163,12 @@ fn only_the_leading_keys_that_fit_are_kept() {
         c: bool,
     }
     let host = Host::new(|_| {
-        let large = Large {
-            a: true,
-            b: vec![vec![1; 100]; 100],
-            c: true,
-        };
+        let large = Large { a: true, b: vec![vec![1; 100]; 100], c: true };
         report_settings(&fresh_manifest::<Large>(), &large);
     });
     let (settings, meta) = captured(host.launch());
     assert_eq!(settings, r#"{"a":true}"#);
-    assert_holds(
-        &meta,
-        json!({"payload_truncated": true, "captured_field_count": 1}),
-    );
+    assert_holds(&meta, json!({"payload_truncated": true, "captured_field_count": 1}));
 }
 
 #[test]

@@ -31,41 +31,21 @@ fn the_platform_is_coarse_and_needs_no_program() {
     let facts = initial(host.launch().env("PATH", host.path("")));
 
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
-    let kernel: Vec<_> = release
-        .split(|c: char| !c.is_ascii_digit())
-        .take(2)
-        .collect();
-    let (system, libc) = facts["platform"]
-        .as_str()
-        .unwrap()
-        .split_once("-with-")
-        .unwrap();
+    let kernel: Vec<_> = release.split(|c: char| !c.is_ascii_digit()).take(2).collect();
+    let (system, libc) = facts["platform"].as_str().unwrap().split_once("-with-").unwrap();
     assert_eq!(system, format!("Linux-{}", kernel.join(".")));
     assert!(libc.starts_with("glibc2.") || libc == "musl", "{libc}");
 
-    let cpus = Command::new("getconf")
-        .arg("_NPROCESSORS_ONLN")
-        .output()
-        .unwrap()
-        .stdout;
-    assert_eq!(
-        facts["cpuCount"],
-        serde_json::from_slice::<Value>(&cpus).unwrap()
-    );
-    assert_holds(
-        &facts,
-        json!({"cpuArchitecture": std::env::consts::ARCH, "pythonVersion": ""}),
-    );
+    let cpus = Command::new("getconf").arg("_NPROCESSORS_ONLN").output().unwrap().stdout;
+    assert_eq!(facts["cpuCount"], serde_json::from_slice::<Value>(&cpus).unwrap());
+    assert_holds(&facts, json!({"cpuArchitecture": std::env::consts::ARCH, "pythonVersion": ""}));
 }
 
 #[test]
 fn gpus_are_those_that_cuda_would_show() {
     let host = Host::new(|_| serve(config().cuda_version("12.8")));
     host.library("nvml.c", "libnvidia-ml.so.1");
-    assert_holds(
-        &initial(with_nvml(&host)),
-        gpus(3, "NVIDIA H100 80GB HBM3", 81_559, "12.8"),
-    );
+    assert_holds(&initial(with_nvml(&host)), gpus(3, "NVIDIA H100 80GB HBM3", 81_559, "12.8"));
     let none = || gpus(0, "", 0, "");
     for (mask, expected) in [
         ("1", gpus(1, "NVIDIA L4", 23_034, "12.8")),
@@ -79,10 +59,7 @@ fn gpus_are_those_that_cuda_would_show() {
         ("-1,0", none()),
         ("1,1", none()),
     ] {
-        assert_holds(
-            &initial(with_nvml(&host).env("CUDA_VISIBLE_DEVICES", mask)),
-            expected,
-        );
+        assert_holds(&initial(with_nvml(&host).env("CUDA_VISIBLE_DEVICES", mask)), expected);
     }
 }
 
@@ -96,10 +73,7 @@ fn a_probe_that_fails_panics_or_blocks_leaves_its_fields_unknown() {
         ("fail", gpus(0, "", 0, "")),
         ("block", gpus(0, "", 0, "")),
     ] {
-        assert_holds(
-            &initial(with_nvml(&host).env("NVML_FAULT", fault)),
-            expected,
-        );
+        assert_holds(&initial(with_nvml(&host).env("NVML_FAULT", fault)), expected);
     }
     let brief = with_nvml(&host).envs("NVML_FAULT=block").story();
     assert_eq!(kinds(&brief), ["initial_report", "exit_report"]);

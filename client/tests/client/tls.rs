@@ -14,8 +14,7 @@ use crate::support::*;
 fn private_collector(host: &Host) -> Server {
     let mut ca = rcgen::CertificateParams::default();
     ca.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-    ca.distinguished_name
-        .push(rcgen::DnType::CommonName, "test CA");
+    ca.distinguished_name.push(rcgen::DnType::CommonName, "test CA");
     let ca = rcgen::CertifiedIssuer::self_signed(ca, rcgen::KeyPair::generate().unwrap()).unwrap();
     fs::write(host.path("ca.pem"), ca.pem()).unwrap();
 
@@ -42,8 +41,7 @@ fn private_collector(host: &Host) -> Server {
 }
 
 fn over_https(host: &Host, server: &Server) -> Launch {
-    host.launch()
-        .env("HUSHBEAT_ENDPOINT", format!("https://{}", server.address))
+    host.launch().env("HUSHBEAT_ENDPOINT", format!("https://{}", server.address))
 }
 
 fn proxy_to(server: &Server) -> Server {
@@ -62,10 +60,7 @@ fn proxy_to(server: &Server) -> Server {
 fn a_private_ca_is_trusted_only_when_it_is_named() {
     let host = Host::new(|_| {
         serve(beating_fast());
-        assert!(
-            rustls::crypto::CryptoProvider::get_default().is_none(),
-            "that is the host's"
-        );
+        assert!(rustls::crypto::CryptoProvider::get_default().is_none(), "that is the host's");
     });
     let server = private_collector(&host);
     let running = over_https(&host, &server).start();
@@ -73,9 +68,7 @@ fn a_private_ca_is_trusted_only_when_it_is_named() {
     assert_eq!(running.finish().stderr.lines().count(), 1);
     assert!(server.requests().is_empty());
 
-    let running = over_https(&host, &server)
-        .envs("SSL_CERT_FILE=ca.pem")
-        .start();
+    let running = over_https(&host, &server).envs("SSL_CERT_FILE=ca.pem").start();
     server.wait_for(2);
     running.finish();
     assert_eq!(server.story()[0].kind(), "initial_report");
@@ -88,18 +81,12 @@ fn https_proxy_is_used_unless_no_proxy_says_not() {
         let server = private_collector(&host);
         let proxy = proxy_to(&server);
         let launch = over_https(&host, &server).envs("SSL_CERT_FILE=ca.pem");
-        let running = launch
-            .env("HTTPS_PROXY", proxy.url())
-            .env("NO_PROXY", no_proxy)
-            .start();
+        let running = launch.env("HTTPS_PROXY", proxy.url()).env("NO_PROXY", no_proxy).start();
         server.wait_for(1);
         running.finish();
 
         let tunnel = format!("CONNECT {} ", server.address);
-        let tunnelled = proxy
-            .requests()
-            .iter()
-            .any(|request| request.head.starts_with(&tunnel));
+        let tunnelled = proxy.requests().iter().any(|request| request.head.starts_with(&tunnel));
         assert_eq!(tunnelled, no_proxy == "example.org");
     }
 }
@@ -108,9 +95,6 @@ fn https_proxy_is_used_unless_no_proxy_says_not() {
 fn plain_http_to_loopback_never_leaves_through_a_proxy() {
     let host = Host::new(|_| serve(config()));
     let proxy = Server::accepting();
-    host.launch()
-        .env("HTTP_PROXY", proxy.url())
-        .env("ALL_PROXY", proxy.url())
-        .assert_reports();
+    host.launch().env("HTTP_PROXY", proxy.url()).env("ALL_PROXY", proxy.url()).assert_reports();
     proxy.assert_connections(0, "the proxy");
 }

@@ -16,10 +16,7 @@ const VECTORS: &str = "HUSHBEAT_VECTORS";
 #[ignore = "needs a file of vectors: tests/suites/vectors"]
 fn every_vector_is_byte_exact() {
     let host = Host::new(|name| {
-        let vector = vectors()
-            .into_iter()
-            .find(|vector| vector["name"] == name)
-            .unwrap();
+        let vector = vectors().into_iter().find(|vector| vector["name"] == name).unwrap();
         let session = Session::start(config());
         let recorder = session.recorder();
         let _model = load_pipeline(&recorder);
@@ -72,9 +69,8 @@ fn replay(recorder: &Recorder, observed: &Value) {
         request.extra_key(key.as_str().unwrap());
     }
     for (phase, seconds) in observed["timings"].as_object().unwrap() {
-        let seconds = seconds
-            .as_f64()
-            .unwrap_or_else(|| seconds.as_str().unwrap().parse().unwrap());
+        let seconds =
+            seconds.as_f64().unwrap_or_else(|| seconds.as_str().unwrap().parse().unwrap());
         request.timing(VisualPhase::from_label(phase).unwrap(), seconds);
     }
     match outcome {
@@ -94,11 +90,5 @@ fn shape(observed: &Value) -> VisualShape {
         [false, false] => ReferenceKind::None,
     };
     let has_both_sides = !observed["width"].is_null() && !observed["height"].is_null();
-    VisualShape {
-        size: has_both_sides.then_some((width, height)),
-        frames,
-        steps,
-        batch,
-        reference,
-    }
+    VisualShape { size: has_both_sides.then_some((width, height)), frames, steps, batch, reference }
 }

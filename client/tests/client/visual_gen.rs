@@ -16,11 +16,7 @@ fn everything_on(setup: &mut VisualSetup) {
     (setup.modality, setup.checkpoint_format) = (Modality::VideoAudio, CheckpointFormat::Diffusers);
     (setup.launch_mode, setup.node_count, setup.n_workers) = (LaunchMode::Slurm, 2, 16);
     (setup.cfg_size, setup.ulysses_size, setup.ring_size) = (3, 4, 5);
-    (
-        setup.attn2d_row_size,
-        setup.attn2d_col_size,
-        setup.tensor_parallel_size,
-    ) = (6, 7, 8);
+    (setup.attn2d_row_size, setup.attn2d_col_size, setup.tensor_parallel_size) = (6, 7, 8);
     (setup.parallel_vae_size, setup.parallel_vae_split_dim) = (9, SplitDim::Height);
     (setup.transformers, setup.dynamic_weight_quant) = (vec![QuantizationAlgo::Fp8], true);
     (setup.has_vae, setup.has_text_encoder_2, setup.has_vocoder) = (true, true, true);
@@ -113,11 +109,7 @@ fn quantization_is_mixed_when_the_transformers_differ() {
         ("none", "", json!([])),
         ("NO_QUANT,none", "", json!([])),
         ("fp8,FP8", "FP8", json!(["transformer", "transformer_2"])),
-        (
-            "FP8,NVFP4",
-            "mixed",
-            json!(["transformer", "transformer_2"]),
-        ),
+        ("FP8,NVFP4", "mixed", json!(["transformer", "transformer_2"])),
         ("none,FP8", "mixed", json!(["transformer_2"])),
         ("ours", "other", json!(["transformer"])),
     ] {
@@ -160,9 +152,7 @@ fn each_outcome_counts_as_the_contract_says() {
         resolved(4097).fail(ErrorKind::Timeout);
         drop(resolved(4097));
 
-        recorder
-            .visual_request(VisualEndpoint::Videos)
-            .fail(ErrorKind::Client);
+        recorder.visual_request(VisualEndpoint::Videos).fail(ErrorKind::Client);
         let mut shapeless = recorder.visual_request(None);
         shapeless.queued(Modality::Video);
         shapeless.fail(ErrorKind::Unclassified);
@@ -187,10 +177,7 @@ fn each_outcome_counts_as_the_contract_says() {
     assert_holds(report.exit(), summary);
     let usage = &report.usage()["visualGen"];
     assert_eq!(usage["extraParamsKeysUsed"], json!({"eta": 2}));
-    assert_eq!(
-        usage["bins"],
-        json!({"denoise": [[180, 1]], "generation": [[73, 1]]})
-    );
+    assert_eq!(usage["bins"], json!({"denoise": [[180, 1]], "generation": [[73, 1]]}));
 }
 
 #[test]
@@ -210,10 +197,5 @@ fn every_extra_key_that_a_manifest_can_list_is_counted() {
     });
     let used = &host.launch().last_report().usage()["visualGen"]["extraParamsKeysUsed"].clone();
     assert_eq!(used, &json!({"key000": 1, "key127": 1}));
-    assert!(
-        listing(129)
-            .status()
-            .to_string()
-            .contains("at most 128 keys")
-    );
+    assert!(listing(129).status().to_string().contains("at most 128 keys"));
 }

@@ -16,9 +16,7 @@ pub(crate) fn is_local(headers: &HeaderMap) -> bool {
         && origins.all(|origin| {
             let origin = origin.as_bytes();
             let authority = origin.strip_prefix(b"http://");
-            authority
-                .or(origin.strip_prefix(b"https://"))
-                .is_some_and(names_loopback)
+            authority.or(origin.strip_prefix(b"https://")).is_some_and(names_loopback)
         })
 }
 
@@ -26,8 +24,6 @@ fn names_loopback(authority: &[u8]) -> bool {
     Authority::try_from(authority).is_ok_and(|authority| {
         let host = authority.host().trim_matches(['[', ']']);
         host.trim_end_matches('.').eq_ignore_ascii_case("localhost")
-            || host
-                .parse()
-                .is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
+            || host.parse().is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
     })
 }

@@ -63,10 +63,7 @@ impl Peers {
     pub(crate) fn admit_connection(&self, peer: IpAddr) -> Option<PeerConnection> {
         let slot = usize::from(self.slot(peer));
         let held = self.connections[slot].fetch_add(1, Ordering::Relaxed);
-        let connection = PeerConnection {
-            counts: self.connections.clone(),
-            slot,
-        };
+        let connection = PeerConnection { counts: self.connections.clone(), slot };
         let spared = self.rates.is_none() || peer.is_loopback() || self.is_proxy(peer);
         (spared || held < self.connections_each).then_some(connection)
     }
@@ -130,11 +127,7 @@ mod tests {
         for (peer, forwarded, want) in [
             ("192.0.2.1", "192.0.2.2", "192.0.2.1"),
             ("10.0.0.1", "192.0.2.2", "192.0.2.2"),
-            (
-                "10.0.0.1",
-                "127.0.0.1, 192.0.2.2:4711, 10.0.0.2",
-                "192.0.2.2",
-            ),
+            ("10.0.0.1", "127.0.0.1, 192.0.2.2:4711, 10.0.0.2", "192.0.2.2"),
             ("10.0.0.1", "192.0.2.2, nonsense", "10.0.0.1"),
         ] {
             let mut headers = HeaderMap::new();

@@ -62,9 +62,7 @@ impl Tokens {
         let mut tokens = Self::default();
         for role in Role::ALL {
             if let Some(list) = set(role.variable()) {
-                tokens
-                    .add(role, &list.to_string_lossy())
-                    .context(role.variable())?;
+                tokens.add(role, &list.to_string_lossy()).context(role.variable())?;
             }
             let variable = format!("{}_FILE", role.variable());
             if let Some(path) = set(&variable) {
@@ -80,13 +78,9 @@ impl Tokens {
     fn add(&mut self, role: Role, list: &str) -> anyhow::Result<()> {
         let entries = list.split([',', '\n']).map(str::trim);
         let mut entries = entries.filter(|entry| !entry.is_empty()).peekable();
-        ensure!(
-            entries.peek().is_some(),
-            "it holds no token; give one, or unset the variable"
-        );
+        ensure!(entries.peek().is_some(), "it holds no token; give one, or unset the variable");
         for (number, entry) in (1..).zip(entries) {
-            self.add_entry(role, entry)
-                .with_context(|| format!("entry {number}"))?;
+            self.add_entry(role, entry).with_context(|| format!("entry {number}"))?;
         }
         Ok(())
     }
@@ -114,10 +108,7 @@ impl Tokens {
     /// Whether `needed` takes no token at all.
     pub(crate) fn is_open(&self, needed: Role) -> bool {
         let reporting = needed == Role::Ingest;
-        !self
-            .0
-            .iter()
-            .any(|token| (token.role == Role::Ingest) == reporting)
+        !self.0.iter().any(|token| (token.role == Role::Ingest) == reporting)
     }
 
     /// Lets `presented` do what `needed` allows, and gives the token's name if it has one.
@@ -169,9 +160,7 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
     const SCHEME: &[u8] = b"bearer ";
     let value = headers.get(header::AUTHORIZATION)?.as_bytes();
     let (scheme, token) = value.split_at_checked(SCHEME.len())?;
-    scheme
-        .eq_ignore_ascii_case(SCHEME)
-        .then(|| token.trim_ascii())
+    scheme.eq_ignore_ascii_case(SCHEME).then(|| token.trim_ascii())
 }
 
 #[cfg(test)]

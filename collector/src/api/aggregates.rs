@@ -110,10 +110,7 @@ pub(super) async fn breakdown(
     let (by, limit) = (query.by()?, query.limit(1..=10_000, 10_000)?);
     let filter = query.filter()?;
     if by.is_empty() {
-        return Err(bad(
-            "by",
-            "`by` is required: one dimension, or two with a comma between",
-        ));
+        return Err(bad("by", "`by` is required: one dimension, or two with a comma between"));
     }
     let mut rows = store.breakdown(&filter, &by, limit + 1).await?;
     rows.sort_by_cached_key(|(key, row)| (Reverse(row.totals.sessions), key_order(key)));
@@ -121,9 +118,7 @@ pub(super) async fn breakdown(
     let rows = rows.into_iter().take(limit);
     Ok(Json(Breakdown {
         by: names(&by),
-        rows: rows
-            .map(|(key, row)| BreakdownRow { key, summary: row })
-            .collect(),
+        rows: rows.map(|(key, row)| BreakdownRow { key, summary: row }).collect(),
         truncated,
     }))
 }
@@ -217,11 +212,8 @@ mod tests {
         let (yesterday, today) = (Day(20_000), Day(20_001));
         let at_six = |day, requests| {
             let (from, to) = (Some(day), Some(day));
-            let period = Period::new(
-                Days { from, to },
-                today.start_ms() + DAY_MS / 4,
-                Some(requests),
-            );
+            let period =
+                Period::new(Days { from, to }, today.start_ms() + DAY_MS / 4, Some(requests));
             (period.requests_per_day, period.partial)
         };
         assert_eq!(at_six(yesterday, 240), (Some(240.0), false));

@@ -38,10 +38,8 @@ pub(super) async fn export(
         ExportFormat::Csv => ("text/csv; charset=utf-8", "csv"),
     };
     let disposition = format!("attachment; filename=\"hushbeat-sessions.{extension}\"");
-    let headers = [
-        (header::CONTENT_TYPE, content_type),
-        (header::CONTENT_DISPOSITION, &disposition),
-    ];
+    let headers =
+        [(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)];
     // A failure now can still have a status. A later one breaks the connection.
     let mut pages = store.export(query.filter()?, format).boxed();
     let first = pages.try_next().await?;

@@ -73,9 +73,7 @@ pub(super) async fn fields(
     query.finish()?;
     let fixed = Dimension::fixed().iter().map(|dimension| {
         let mut entry = DimensionEntry::new(dimension.clone());
-        let listed = manifests
-            .iter()
-            .flat_map(|manifest| listed(manifest, &dimension.name));
+        let listed = manifests.iter().flat_map(|manifest| listed(manifest, &dimension.name));
         let listed: Vec<&str> = listed.map(String::as_str).collect();
         if !listed.is_empty() {
             entry.allow(listed.into_iter().chain([OTHER]).map(Value::from));

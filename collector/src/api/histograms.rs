@@ -63,11 +63,7 @@ impl Histogram {
             p50: percentile(50),
             p95: percentile(95),
             p99: percentile(99),
-            overflow: bins
-                .iter()
-                .filter(|bin| bin.le.is_none())
-                .map(|bin| bin.count)
-                .sum(),
+            overflow: bins.iter().filter(|bin| bin.le.is_none()).map(|bin| bin.count).sum(),
             bins,
         }
     }
@@ -118,39 +114,24 @@ pub(super) async fn latency(
 
     let mut counts = BTreeMap::<_, Vec<_>>::new();
     for bin in complete(store.bins(&filter, &by, phase).await?)? {
-        let indexed = bin
-            .label
-            .parse()
-            .map(|index| (index, bin.count.unsigned_abs()));
-        counts
-            .entry(key_order(&bin.key))
-            .or_default()
-            .extend(indexed);
+        let indexed = bin.label.parse().map(|index| (index, bin.count.unsigned_abs()));
+        counts.entry(key_order(&bin.key)).or_default().extend(indexed);
     }
     let (mut rows, mut coverage) = (Vec::new(), Coverage::default());
     for covered in complete(store.coverage(&filter, &by, phase).await?)? {
         coverage.sessions_with_bins += covered.with_bins;
         coverage.sessions_without_bins += covered.without_bins;
-        rows.extend(
-            counts
-                .remove(&key_order(&covered.key))
-                .map(|counts| LatencyRow {
-                    key: covered.key,
-                    coverage: Coverage {
-                        sessions_with_bins: covered.with_bins,
-                        sessions_without_bins: covered.without_bins,
-                    },
-                    histogram: Histogram::new(phase.runtime, counts),
-                }),
-        );
+        rows.extend(counts.remove(&key_order(&covered.key)).map(|counts| LatencyRow {
+            key: covered.key,
+            coverage: Coverage {
+                sessions_with_bins: covered.with_bins,
+                sessions_without_bins: covered.without_bins,
+            },
+            histogram: Histogram::new(phase.runtime, counts),
+        }));
     }
     rows.sort_by_cached_key(|row| key_order(&row.key));
-    Ok(Json(Latency {
-        phase: phase.name,
-        by: names(&by),
-        coverage,
-        rows,
-    }))
+    Ok(Json(Latency { phase: phase.name, by: names(&by), coverage, rows }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -188,11 +169,7 @@ pub(super) async fn usage(
     let daily = query.choice("daily", [("true", true), ("false", false)], Some(false))?;
     let mut counts = complete(store.usage(&query.filter()?, &by, &group, daily).await?)?;
     counts.sort_by_cached_key(|row| {
-        let place = group
-            .labels
-            .iter()
-            .take_while(|label| **label != row.label)
-            .count();
+        let place = group.labels.iter().take_while(|label| **label != row.label).count();
         (row.day, key_order(&row.key), place, row.label.clone())
     });
     let rows = counts.into_iter().map(|row| UsageRow {
@@ -201,9 +178,5 @@ pub(super) async fn usage(
         label: row.label,
         count: row.count,
     });
-    Ok(Json(UsageCounts {
-        of: group.name(),
-        by: names(&by),
-        rows: rows.collect(),
-    }))
+    Ok(Json(UsageCounts { of: group.name(), by: names(&by), rows: rows.collect() }))
 }

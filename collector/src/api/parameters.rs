@@ -11,12 +11,8 @@ use super::query::MAX_KEYS;
 use crate::store::{Dimension, Group, Phase, Sort};
 
 /// With the sessions' own dimensions, these are listed on every route. All would fill a book.
-const COMMON_DIMENSIONS: [&str; 4] = [
-    "gpuName",
-    "modelId",
-    "architectureClassName",
-    "terminationKind",
-];
+const COMMON_DIMENSIONS: [&str; 4] =
+    ["gpuName", "modelId", "architectureClassName", "terminationKind"];
 
 const BY: &str = "One dimension, or two with a comma between. `/api/v1/fields` lists them all, \
                   and each is also a filter.";
@@ -89,11 +85,7 @@ fn day() -> ObjectBuilder {
 
 fn days() -> [ParameterBuilder; 2] {
     [
-        parameter(
-            "from",
-            "The first UTC day. Counts are the increase from its start.",
-            day(),
-        ),
+        parameter("from", "The first UTC day. Counts are the increase from its start.", day()),
         parameter("to", "The last UTC day, inclusive.", day()),
     ]
 }
@@ -108,39 +100,24 @@ fn dimensions() -> impl Iterator<Item = ParameterBuilder> {
     listed_dimensions().map(|dimension| {
         let or_unknown = dimension.values.iter().map(String::as_str).chain([""]);
         let value = string().enum_values(dimension.is_strict.then_some(or_unknown));
-        let description = format!(
-            "{} Repeat it for any of; empty is unknown.",
-            dimension.description
-        );
-        parameter(
-            &dimension.name,
-            &description,
-            ArrayBuilder::new().items(value),
-        )
+        let description =
+            format!("{} Repeat it for any of; empty is unknown.", dimension.description);
+        parameter(&dimension.name, &description, ArrayBuilder::new().items(value))
     })
 }
 
 /// One object, since separate parameters cannot say that at least one is needed.
 fn deletion_filter() -> ParameterBuilder {
-    let days = ObjectBuilder::new()
-        .property("from", day())
-        .property("to", day());
+    let days = ObjectBuilder::new().property("from", day()).property("to", day());
     let filter = listed_dimensions().fold(days, |filter, dimension| {
         let values = dimension.is_strict.then(|| dimension.values.clone());
-        filter.property(
-            &dimension.name,
-            string().min_length(Some(1)).enum_values(values),
-        )
+        filter.property(&dimension.name, string().min_length(Some(1)).enum_values(values))
     });
     let filter = filter
         .min_properties(Some(1))
         .additional_properties(Some(AdditionalProperties::FreeForm(false)));
-    parameter(
-        "filter",
-        "The filters of the list, each as a parameter of its own.",
-        filter,
-    )
-    .style(Some(ParameterStyle::Form))
-    .explode(Some(true))
-    .required(Required::True)
+    parameter("filter", "The filters of the list, each as a parameter of its own.", filter)
+        .style(Some(ParameterStyle::Form))
+        .explode(Some(true))
+        .required(Required::True)
 }

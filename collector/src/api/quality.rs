@@ -65,9 +65,5 @@ pub(super) async fn quality(
         count: row.times,
         last_day: row.last_day.to_string(),
     });
-    Ok(Json(Quality {
-        refused: counts.refused,
-        dropped: counts.dropped,
-        rows: rows.collect(),
-    }))
+    Ok(Json(Quality { refused: counts.refused, dropped: counts.dropped, rows: rows.collect() }))
 }

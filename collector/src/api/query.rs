@@ -24,17 +24,11 @@ pub(super) const MAX_KEYS: usize = 2;
 const COMPARED_CHARS: usize = 128;
 
 pub(super) fn bad(field: &str, message: impl Into<Cow<'static, str>>) -> ApiError {
-    ApiError::BadQuery {
-        field: Some(field.to_owned().into()),
-        message: message.into(),
-    }
+    ApiError::BadQuery { field: Some(field.to_owned().into()), message: message.into() }
 }
 
 pub(super) fn bad_query(message: impl Into<Cow<'static, str>>) -> ApiError {
-    ApiError::BadQuery {
-        field: None,
-        message: message.into(),
-    }
+    ApiError::BadQuery { field: None, message: message.into() }
 }
 
 /// A handler takes its own parameters, and then all that is left as its filter.
@@ -51,9 +45,7 @@ impl FromRequestParts<AppState> for Query {
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Infallible> {
         let text = parts.uri.query().unwrap_or_default();
         Ok(Self {
-            pairs: url::form_urlencoded::parse(text.as_bytes())
-                .into_owned()
-                .collect(),
+            pairs: url::form_urlencoded::parse(text.as_bytes()).into_owned().collect(),
             known: Vec::new(),
             manifests: Arc::from_ref(state),
         })
@@ -63,9 +55,7 @@ impl FromRequestParts<AppState> for Query {
 impl Query {
     pub(super) fn all(&mut self, name: &'static str) -> Result<Vec<String>, ApiError> {
         if self.pairs.len() > MAX_PARAMETERS {
-            return Err(bad_query(format!(
-                "a query may have {MAX_PARAMETERS} parameters at most"
-            )));
+            return Err(bad_query(format!("a query may have {MAX_PARAMETERS} parameters at most")));
         }
         self.known.push(name);
         let named = self.pairs.extract_if(.., |(key, _)| key == name);
@@ -101,9 +91,7 @@ impl Query {
         let expected = format!("one of {}", names.join(", "));
         let find = |text: &str| choices.into_iter().find(|(name, _)| name.as_ref() == text);
         let chosen = self.one(name, &expected, find)?.map(|(_, choice)| choice);
-        chosen
-            .or(default)
-            .ok_or_else(|| bad(name, format!("`{name}` is required: {expected}")))
+        chosen.or(default).ok_or_else(|| bad(name, format!("`{name}` is required: {expected}")))
     }
 
     pub(super) fn limit(
@@ -126,10 +114,7 @@ impl Query {
         let dimension = |name: String| {
             self.dimension(&name).ok_or_else(|| {
                 let nearest = nearest(&name, self.dimension_names());
-                bad(
-                    "by",
-                    format!("`by` names no known dimension; did you mean {nearest}?"),
-                )
+                bad("by", format!("`by` names no known dimension; did you mean {nearest}?"))
             })
         };
         names.into_iter().flatten().map(dimension).collect()
@@ -138,27 +123,17 @@ impl Query {
     pub(super) fn days(&mut self) -> Result<Days, ApiError> {
         let mut day = |name| self.one(name, "a day, written YYYY-MM-DD", |t| t.parse::<Day>().ok());
         // A `from` after `to` selects nothing. OpenAPI has no way to forbid it.
-        Ok(Days {
-            from: day("from")?,
-            to: day("to")?,
-        })
+        Ok(Days { from: day("from")?, to: day("to")? })
     }
 
     /// Everything that the handler has not taken.
     pub(super) fn filter(mut self) -> Result<Filter, ApiError> {
-        let mut filter = Filter {
-            days: self.days()?,
-            ..Filter::default()
-        };
+        let mut filter = Filter { days: self.days()?, ..Filter::default() };
         for (name, value) in &self.pairs {
             let dimension = self.dimension(name);
             let dimension = dimension.ok_or_else(|| self.unknown(name, self.dimension_names()))?;
             let value = sought_value(&dimension, value)?;
-            match filter
-                .terms
-                .iter_mut()
-                .find(|(known, _)| known.name == *name)
-            {
+            match filter.terms.iter_mut().find(|(known, _)| known.name == *name) {
                 Some((_, values)) => values.push(value),
                 None => filter.terms.push((dimension, vec![value])),
             }
@@ -177,10 +152,7 @@ impl Query {
 
     fn unknown(&self, name: &str, mut names: Vec<String>) -> ApiError {
         names.extend(self.known.iter().map(|known| known.to_string()));
-        bad_query(format!(
-            "a parameter is unknown; did you mean {}?",
-            nearest(name, names)
-        ))
+        bad_query(format!("a parameter is unknown; did you mean {}?", nearest(name, names)))
     }
 
     fn dimension(&self, name: &str) -> Option<Dimension> {
@@ -189,18 +161,12 @@ impl Query {
                 let is_listed = self.manifests.iter().any(|m| m.settings.contains_key(path));
                 is_listed.then(|| Dimension::setting(path))
             }
-            None => Dimension::fixed()
-                .iter()
-                .find(|known| known.name == name)
-                .cloned(),
+            None => Dimension::fixed().iter().find(|known| known.name == name).cloned(),
         }
     }
 
     fn dimension_names(&self) -> Vec<String> {
-        let paths = self
-            .manifests
-            .iter()
-            .flat_map(|manifest| manifest.settings.keys());
+        let paths = self.manifests.iter().flat_map(|manifest| manifest.settings.keys());
         let settings = paths.map(|path| format!("{SETTING_PREFIX}{path}"));
         let fixed = Dimension::fixed().iter().map(|known| known.name.clone());
         fixed.chain(settings).collect()
@@ -211,10 +177,7 @@ impl Query {
 fn sought_value(dimension: &Dimension, value: &str) -> Result<String, ApiError> {
     let Dimension { name, values, .. } = dimension;
     if dimension.is_strict && !value.is_empty() && !values.iter().any(|known| known == value) {
-        return Err(bad(
-            name,
-            format!("`{name}` must be one of {}", values.join(", ")),
-        ));
+        return Err(bad(name, format!("`{name}` must be one of {}", values.join(", "))));
     }
     Ok(match Uuid::try_parse(value) {
         Ok(id) if name == "deployment" => id.hyphenated().to_string(),
@@ -224,15 +187,9 @@ fn sought_value(dimension: &Dimension, value: &str) -> Result<String, ApiError> 
 
 /// The names that lack only their prefix, or else the most similar one, in backticks.
 fn nearest(name: &str, mut names: Vec<String>) -> String {
-    let name = name
-        .chars()
-        .take(COMPARED_CHARS)
-        .collect::<String>()
-        .to_lowercase();
+    let name = name.chars().take(COMPARED_CHARS).collect::<String>().to_lowercase();
     let lacks_prefix = |known: &String| {
-        known
-            .split_once('.')
-            .is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(&name))
+        known.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(&name))
     };
     let likeness = |known: &String| {
         let known = known.to_lowercase();

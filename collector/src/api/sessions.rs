@@ -33,9 +33,7 @@ struct Id {
 }
 
 fn session_id(path: IdPath) -> Result<String, ApiError> {
-    let id = path
-        .ok()
-        .and_then(|Path(text)| text.parse::<SessionId>().ok());
+    let id = path.ok().and_then(|Path(text)| text.parse::<SessionId>().ok());
     id.map(|id| id.to_string()).ok_or(NO_SESSION)
 }
 
@@ -77,11 +75,7 @@ pub(super) async fn list_sessions(
         sort: query.choice("sort", sorts, Some(Sort::LAST_SEEN))?,
         ascending: query.choice("order", [("asc", true), ("desc", false)], Some(false))?,
     };
-    let prefix = query.one(
-        "search",
-        "the start of an id, in hexadecimal digits",
-        id_prefix,
-    )?;
+    let prefix = query.one("search", "the start of an id, in hexadecimal digits", id_prefix)?;
     let mut filter = query.filter()?;
     filter.id_prefix = prefix;
 
@@ -109,9 +103,7 @@ pub(super) async fn get_session(
     path: IdPath,
     query: Query,
 ) -> Result<Json<SessionView>, ApiError> {
-    Ok(Json(
-        find(&store, path, query).await?.view(store.liveness()),
-    ))
+    Ok(Json(find(&store, path, query).await?.view(store.liveness())))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -147,16 +139,12 @@ pub(super) async fn session_history(
 ) -> Result<Json<SessionHistory>, ApiError> {
     let session = find(&store, path, query).await?;
     let today = Day::of(store.liveness().now_ms);
-    let days = session
-        .history
-        .increases()
-        .into_iter()
-        .map(|day| SessionDay {
-            day: day.day.to_string(),
-            increase: day.increase,
-            spans_gap: day.spans_gap,
-            partial: day.day >= today,
-        });
+    let days = session.history.increases().into_iter().map(|day| SessionDay {
+        day: day.day.to_string(),
+        increase: day.increase,
+        spans_gap: day.spans_gap,
+        partial: day.day >= today,
+    });
     let mut bins = BTreeMap::new();
     for runtime in [Runtime::Llm, Runtime::VisualGen] {
         for (phase, counts) in session.usage().counts_by_bin(runtime) {
@@ -179,9 +167,7 @@ pub(super) async fn delete_session(
 ) -> Result<StatusCode, ApiError> {
     query.finish()?;
     let was_there = store.delete(&session_id(path)?).await?;
-    was_there
-        .then_some(StatusCode::NO_CONTENT)
-        .ok_or(NO_SESSION)
+    was_there.then_some(StatusCode::NO_CONTENT).ok_or(NO_SESSION)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -207,10 +193,7 @@ pub(super) async fn delete_sessions(
     // A script's unset variable would otherwise delete every session that lacks the value.
     let mut terms = filter.terms.iter();
     if let Some((dimension, _)) = terms.find(|(_, values)| values.contains(&String::new())) {
-        return Err(bad(
-            &dimension.name,
-            "a deletion's filter must not be empty",
-        ));
+        return Err(bad(&dimension.name, "a deletion's filter must not be empty"));
     }
     // As a task, so that it does not stop halfway if the caller leaves.
     let deleting = tokio::spawn(async move { store.delete_where(&filter).await });

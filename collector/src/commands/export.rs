@@ -23,15 +23,8 @@ pub(super) async fn run(args: ExportArgs) -> anyhow::Result<()> {
     }
     let store = Store::open(&url, StoreOptions::default()).await?;
     let mut chunks = pin!(store.backup(args.format));
-    while let Some(chunk) = chunks
-        .try_next()
-        .await
-        .context("the export is incomplete")?
-    {
-        match io::stdout()
-            .write_all(&chunk)
-            .and_then(|()| io::stdout().flush())
-        {
+    while let Some(chunk) = chunks.try_next().await.context("the export is incomplete")? {
+        match io::stdout().write_all(&chunk).and_then(|()| io::stdout().flush()) {
             // The reader has seen enough, as `head` does.
             Err(cause) if cause.kind() == ErrorKind::BrokenPipe => break,
             written => written.context("the export is incomplete: cannot write it")?,

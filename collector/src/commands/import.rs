@@ -34,14 +34,12 @@ pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
         match open(path) {
             Ok((source, size)) => {
                 let progress = Progress::new(path, size);
-                clean &= load(&store, &manifests, source, progress)
-                    .await
-                    .with_context(|| {
-                        format!(
-                            "the import of {} stopped part way, and is safe to repeat",
-                            path.display()
-                        )
-                    })?;
+                clean &= load(&store, &manifests, source, progress).await.with_context(|| {
+                    format!(
+                        "the import of {} stopped part way, and is safe to repeat",
+                        path.display()
+                    )
+                })?;
             }
             Err(cause) => {
                 let _ = writeln!(io::stderr(), "{}: cannot read: {cause}", path.display());
@@ -50,11 +48,7 @@ pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
         }
     }
     store.close().await;
-    Ok(if clean {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A file or standard input, and its size if that is known.
@@ -91,9 +85,7 @@ async fn load(
         secret_differs |= imported.secret_differs;
         progress.show(good);
     }
-    let bad = reader
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let bad = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     progress.bar.finish_and_clear();
 
     let name = &progress.name;

@@ -36,10 +36,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let stop = server::stop_signal()?;
 
     if connections < args.max_connections {
-        tracing::warn!(
-            connections,
-            "the limit on open files lowers the limit on connections"
-        );
+        tracing::warn!(connections, "the limit on open files lowers the limit on connections");
     }
     if open && !on_loopback {
         tracing::warn!("with no read or admin token, anyone may read and delete sessions");
@@ -50,11 +47,8 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
         reads_need_token = !open,
         "started"
     );
-    let _ = writeln!(
-        io::stdout(),
-        "hushbeat-collector listening on http://{}",
-        listener.local_addr()?
-    );
+    let _ =
+        writeln!(io::stdout(), "hushbeat-collector listening on http://{}", listener.local_addr()?);
 
     let retention = tokio::spawn({
         let store = store.clone();

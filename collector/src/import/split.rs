@@ -136,10 +136,7 @@ impl<R: Read> Splitter<R> {
         }
         loop {
             let bytes = self.ahead(CHUNK_BYTES);
-            let indent = bytes
-                .iter()
-                .take_while(|byte| b" \t\r".contains(byte))
-                .count();
+            let indent = bytes.iter().take_while(|byte| b" \t\r".contains(byte)).count();
             match bytes.get(indent) {
                 None => return,
                 Some(b'}') if indent <= column => return self.advance(indent + 1),
@@ -177,9 +174,7 @@ impl<R: Read> Iterator for Splitter<R> {
             return self.ending().map(|broken| (self.line, Err(broken)));
         }
         let line = self.line;
-        let value = self
-            .measure()
-            .map(|length| self.buffer[self.position..][..length].to_vec());
+        let value = self.measure().map(|length| self.buffer[self.position..][..length].to_vec());
         match &value {
             Ok(value) if value.starts_with(b"{") || self.in_array => self.advance(value.len()),
             // A line such as `404 not found` begins with a value, and is still one bad line.
@@ -228,19 +223,13 @@ mod tests {
             ("", ""),
             ("[ ]", ""),
             ("{'id':1}\r\n\r\n\u{feff}{'id':2}{'id':3}", "1:1 3:2 3:3"),
-            (
-                "[{'id':1}, null, {'id':2}]\n[\n {'id':3}\n]",
-                "1:1 1! 1:2 3:3",
-            ),
+            ("[{'id':1}, null, {'id':2}]\n[\n {'id':3}\n]", "1:1 1! 1:2 3:3"),
             ("[\n {'id':1},\n", "2:1 3!"),
             ("{'id':1,'a':'cut\n{'id':2}", "1! 2:2"),
             ("{'id':1,'a':[\n{'id':2}\n{'id':3}", "1! 2:2 3:3"),
             ("{\n{'id':2}", "1! 2:2"),
             ("[INFO] up\n404 not found\n[1,2]\n {'id':4}", "1! 2! 3! 4:4"),
-            (
-                "{\n 'a': [\n  {\n   oops\n  }\n ]\n}\n{\n 'id': 2\n}",
-                "1! 8:2",
-            ),
+            ("{\n 'a': [\n  {\n   oops\n  }\n ]\n}\n{\n 'id': 2\n}", "1! 8:2"),
             ("[\n {\n  oops\n },\n {\n  'id': 2\n }\n]", "2! 5:2"),
         ] {
             assert_eq!(outline(&text.replace('\'', "\"")), want, "{text}");

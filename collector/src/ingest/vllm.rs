@@ -67,13 +67,7 @@ pub(super) fn parse(body: &[u8], manifests: &Manifests) -> Result<Body, Violatio
         llm_config: llm_config(&mut keys, manifest),
     });
     let notes = keys.finish(&IGNORED_KEYS);
-    Ok(Body {
-        id,
-        sent_at,
-        version,
-        description,
-        notes,
-    })
+    Ok(Body { id, sent_at, version, description, notes })
 }
 
 fn nanoseconds(time: &Value) -> Option<Timestamp> {
@@ -117,9 +111,7 @@ fn llm_config(keys: &mut Keys, manifest: &Manifest) -> Value {
             lora: keys.flag("enable_lora"),
             prefix_caching: keys.flag("enable_prefix_caching"),
             cuda_graphs: keys.flag("enforce_eager").map(|eager| !eager),
-            speculative_decoding: keys
-                .get("spec_decode_method")
-                .map(|method| !method.is_null()),
+            speculative_decoding: keys.get("spec_decode_method").map(|method| !method.is_null()),
             data_parallel_size: keys.count("data_parallel_size"),
             ..LlmFeatures::default()
         },
@@ -129,11 +121,7 @@ fn llm_config(keys: &mut Keys, manifest: &Manifest) -> Value {
     plain["quantizationAlgo"] = json!(quantization(keys));
     plain["tensorParallelSize"] = json!(keys.count("tensor_parallel_size"));
     plain["pipelineParallelSize"] = json!(keys.count("pipeline_parallel_size"));
-    for unreported in [
-        "contextParallelSize",
-        "moeExpertParallelSize",
-        "moeTensorParallelSize",
-    ] {
+    for unreported in ["contextParallelSize", "moeExpertParallelSize", "moeTensorParallelSize"] {
         plain[unreported] = Value::Null;
     }
     plain
@@ -144,10 +132,7 @@ fn architecture(keys: &mut Keys, manifest: &Manifest) -> Architecture {
         let name = name.as_str().filter(|name| !name.is_empty())?;
         // A model that runs through the transformers library is `Wrapper(Architecture)`.
         let wrapped = name.strip_suffix(')').and_then(|name| name.split_once('('));
-        Some(Architecture::new(
-            manifest,
-            wrapped.map_or(name, |(_, inner)| inner),
-        ))
+        Some(Architecture::new(manifest, wrapped.map_or(name, |(_, inner)| inner)))
     });
     if listed == Some(Architecture::default()) {
         keys.note(NoteReason::NotInManifest, "model_architecture");
@@ -158,26 +143,23 @@ fn architecture(keys: &mut Keys, manifest: &Manifest) -> Architecture {
 
 /// Null says that the model is not quantized; no key says nothing.
 fn quantization(keys: &mut Keys) -> Option<&'static str> {
-    keys.get("quantization")?
-        .is_null()
-        .then_some("none")
-        .or_else(|| {
-            let algorithm = keys.text("quantization", |method| {
-                // vLLM names the kernel or the checkpoint's format. `setting.quantization` keeps that.
-                QuantizationAlgo::from_text(match method {
-                    "awq" | "auto_awq" | "awq_marlin" => "W4A16_AWQ",
-                    "auto_gptq" | "gptq_marlin" | "gptq_marlin_24" | "gptq_bitblas" => "GPTQ",
-                    "modelopt" | "fbgemm_fp8" | "fp8_per_tensor" => "FP8",
-                    "fp8_per_block" => "FP8_BLOCK_SCALES",
-                    "fp8_per_channel" | "ptpc_fp8" => "FP8_PER_CHANNEL_PER_TOKEN",
-                    "modelopt_fp4" | "petit_nvfp4" => "NVFP4",
-                    "modelopt_mxfp8" => "MXFP8",
-                    "modelopt_mixed" => "MIXED_PRECISION",
-                    "gpt_oss_mxfp4" => "MXFP4",
-                    "compressed-tensors" => "COMPRESSED_TENSORS",
-                    same => same,
-                })
-            });
-            (algorithm != QuantizationAlgo::None).then(|| algorithm.label())
-        })
+    keys.get("quantization")?.is_null().then_some("none").or_else(|| {
+        let algorithm = keys.text("quantization", |method| {
+            // vLLM names the kernel or the checkpoint's format. `setting.quantization` keeps that.
+            QuantizationAlgo::from_text(match method {
+                "awq" | "auto_awq" | "awq_marlin" => "W4A16_AWQ",
+                "auto_gptq" | "gptq_marlin" | "gptq_marlin_24" | "gptq_bitblas" => "GPTQ",
+                "modelopt" | "fbgemm_fp8" | "fp8_per_tensor" => "FP8",
+                "fp8_per_block" => "FP8_BLOCK_SCALES",
+                "fp8_per_channel" | "ptpc_fp8" => "FP8_PER_CHANNEL_PER_TOKEN",
+                "modelopt_fp4" | "petit_nvfp4" => "NVFP4",
+                "modelopt_mxfp8" => "MXFP8",
+                "modelopt_mixed" => "MIXED_PRECISION",
+                "gpt_oss_mxfp4" => "MXFP4",
+                "compressed-tensors" => "COMPRESSED_TENSORS",
+                same => same,
+            })
+        });
+        (algorithm != QuantizationAlgo::None).then(|| algorithm.label())
+    })
 }

@@ -23,9 +23,7 @@ pub(super) async fn read(
         .await
         .map_err(|_| ApiError::SlowBody)??;
     if declared_gzip && !bytes.starts_with(text::GZIP_MAGIC) {
-        return Err(ApiError::BadBody(
-            "the body is not gzip, as Content-Encoding says it is",
-        ));
+        return Err(ApiError::BadBody("the body is not gzip, as Content-Encoding says it is"));
     }
     match bytes.first() {
         Some(b'{') => Ok(bytes),
@@ -64,11 +62,7 @@ async fn collect(mut body: Body, large_bodies: &Semaphore) -> Result<Bytes, ApiE
             return Ok(chunk);
         }
         if length > limits::USUAL_BODY_BYTES && room.is_none() {
-            room = Some(
-                large_bodies
-                    .try_acquire()
-                    .map_err(|_| ApiError::Overloaded)?,
-            );
+            room = Some(large_bodies.try_acquire().map_err(|_| ApiError::Overloaded)?);
         }
         bytes.extend_from_slice(&chunk);
     }
@@ -78,10 +72,7 @@ async fn collect(mut body: Body, large_bodies: &Semaphore) -> Result<Bytes, ApiE
 fn decode(bytes: &[u8]) -> Result<Bytes, ApiError> {
     let mut plain = Vec::new();
     text::decode(bytes)
-        .and_then(|text| {
-            text.take(limits::BODY_BYTES as u64 + 1)
-                .read_to_end(&mut plain)
-        })
+        .and_then(|text| text.take(limits::BODY_BYTES as u64 + 1).read_to_end(&mut plain))
         .map_err(|_| ApiError::BadBody("the body's gzip is damaged or cut short"))?;
     if plain.len() > limits::BODY_BYTES {
         return Err(ApiError::TooLarge);

@@ -23,9 +23,7 @@ pub(super) async fn events(
     State(state): State<AppState>,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
-    let source = state
-        .tokens
-        .check(Role::Ingest, bearer(request.headers()))?;
+    let source = state.tokens.check(Role::Ingest, bearer(request.headers()))?;
     receive(&state, Format::Envelope, source, request).await
 }
 
@@ -35,9 +33,7 @@ pub(super) async fn vllm(
     State(state): State<AppState>,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
-    let source = state
-        .tokens
-        .check(Role::Ingest, bearer(request.headers()))?;
+    let source = state.tokens.check(Role::Ingest, bearer(request.headers()))?;
     receive(&state, Format::Vllm, source, request).await
 }
 
@@ -92,20 +88,15 @@ async fn accept<'s>(
 ) -> Result<Accepted<'s>, ApiError> {
     let (head, body) = request.into_parts();
     let body = body::read(&head.headers, body, &state.large_bodies).await?;
-    let arrival = |_| Arrival {
-        at: state.store.now(),
-        source: source.map(str::to_owned),
-    };
+    let arrival = |_| Arrival { at: state.store.now(), source: source.map(str::to_owned) };
     Ok(format.parse(&body, &state.manifests, arrival)?)
 }
 
 fn count_refusal(state: &AppState, refusal: &ApiError) {
     let (reason, product, version) = match refusal {
-        ApiError::Refused(violation) => (
-            violation.rule.code(),
-            violation.product.clone(),
-            known(&violation.version),
-        ),
+        ApiError::Refused(violation) => {
+            (violation.rule.code(), violation.product.clone(), known(&violation.version))
+        }
         other => (other.code(), None, None),
     };
     state.metrics.refused(reason);

@@ -66,10 +66,7 @@ pub(super) enum IngestAnswers {
 /// Adds what the guards answer on every route, the tokens, the wire's schemas and the dimensions.
 pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifests) -> Value {
     let mut document = json!(document);
-    let paths = document["paths"]
-        .as_object_mut()
-        .map(std::mem::take)
-        .unwrap_or_default();
+    let paths = document["paths"].as_object_mut().map(std::mem::take).unwrap_or_default();
     for (path, mut operations) in paths {
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             add_guards(&path, method, operation);
@@ -92,18 +89,12 @@ pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifest
 }
 
 fn add_guards(path: &str, method: &str, operation: &mut Value) {
-    let mut refusals = vec![(
-        "403",
-        "The token is of another kind, or Host or Origin is foreign",
-    )];
+    let mut refusals = vec![("403", "The token is of another kind, or Host or Origin is foreign")];
     if !matches!(path, "/healthz" | "/readyz") {
         refusals.extend([
             ("401", "The token is missing or unknown"),
             ("429", "The address is over its rate; see Retry-After"),
-            (
-                "503",
-                "The collector is busy, or its storage is away; see Retry-After",
-            ),
+            ("503", "The collector is busy, or its storage is away; see Retry-After"),
         ]);
         let scheme = match method {
             "post" => "ingest",
@@ -124,9 +115,7 @@ fn add_guards(path: &str, method: &str, operation: &mut Value) {
 
 fn dimension_schema(manifests: &Manifests) -> Value {
     let fixed = Dimension::fixed().iter().map(|known| known.name.clone());
-    let paths = manifests
-        .iter()
-        .flat_map(|manifest| manifest.settings.keys());
+    let paths = manifests.iter().flat_map(|manifest| manifest.settings.keys());
     let settings = paths.map(|path| format!("{SETTING_PREFIX}{path}"));
     json!({ "type": "string", "enum": fixed.chain(settings).collect::<BTreeSet<_>>() })
 }
@@ -134,20 +123,12 @@ fn dimension_schema(manifests: &Manifests) -> Value {
 /// The wire's JSON Schemas say what a sender must write. A collector accepts more: it drops an
 /// unknown field or event, and keeps none of the constants. The envelope here says what it accepts.
 fn wire_schemas() -> Map<String, Value> {
-    let schemas = json_schemas()
-        .into_iter()
-        .filter(|(name, _)| *name != "manifest");
-    let mut schemas: Map<_, _> = schemas
-        .map(|(name, schema)| (name.to_owned(), schema))
-        .collect();
+    let schemas = json_schemas().into_iter().filter(|(name, _)| *name != "manifest");
+    let mut schemas: Map<_, _> = schemas.map(|(name, schema)| (name.to_owned(), schema)).collect();
     let mut envelope = schemas.remove("envelope").unwrap_or_default();
     envelope["additionalProperties"] = true.into();
     let properties = &mut envelope["properties"];
-    for property in properties
-        .as_object_mut()
-        .into_iter()
-        .flat_map(Map::values_mut)
-    {
+    for property in properties.as_object_mut().into_iter().flat_map(Map::values_mut) {
         if let Some(constant) = property.get("const") {
             let longest = hushbeat_schemas::limits::LONG_TEXT_CHARS;
             *property = json!({ "type": "string", "maxLength": longest, "examples": [constant] });

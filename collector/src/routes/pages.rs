@@ -15,18 +15,15 @@ pub(super) async fn file(
     uri: Uri,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let asset = asset(uri.path()).ok_or(ApiError::NotFound(
-        "no such route; /openapi.json lists them",
-    ))?;
+    let asset =
+        asset(uri.path()).ok_or(ApiError::NotFound("no such route; /openapi.json lists them"))?;
     if method != Method::GET && method != Method::HEAD {
         return Ok(([(header::ALLOW, "GET,HEAD")], ApiError::MethodNotAllowed).into_response());
     }
     let mut hasher = DefaultHasher::new();
     hasher.write(asset.bytes);
     let tag = format!("\"{:x}\"", hasher.finish());
-    let cached = headers
-        .get(header::IF_NONE_MATCH)
-        .and_then(|tags| tags.to_str().ok());
+    let cached = headers.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
     let headers = [
         (header::CONTENT_TYPE, asset.content_type),
         (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),

@@ -51,9 +51,8 @@ pub(super) async fn serve(
 pub(super) async fn refuse(mut stream: TcpStream) {
     let service =
         service_fn(|_| async { Ok::<_, Infallible>(ApiError::Overloaded.into_response()) });
-    let connection = http(LINGER_TIME)
-        .keep_alive(false)
-        .serve_connection(TokioIo::new(&mut stream), service);
+    let connection =
+        http(LINGER_TIME).keep_alive(false).serve_connection(TokioIo::new(&mut stream), service);
     let _ = connection.await;
     linger(stream).await;
 }

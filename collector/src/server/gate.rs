@@ -29,12 +29,7 @@ impl Gate {
     /// With `local_only`, a request whose `Host` or `Origin` is not this machine is refused.
     pub(crate) fn new(state: AppState, peers: Peers, local_only: bool) -> Self {
         let router = TowerToHyperService::new(routes::router(state.clone()));
-        Self {
-            router,
-            state,
-            peers,
-            local_only,
-        }
+        Self { router, state, peers, local_only }
     }
 
     pub(super) fn metrics(&self) -> &Metrics {
@@ -61,13 +56,8 @@ impl Gate {
             if has_body && status != StatusCode::UNPROCESSABLE_ENTITY {
                 headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
-            headers.insert(
-                header::X_CONTENT_TYPE_OPTIONS,
-                HeaderValue::from_static("nosniff"),
-            );
-            headers
-                .entry(header::CACHE_CONTROL)
-                .or_insert(HeaderValue::from_static("no-store"));
+            headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+            headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         }
         self.metrics().answered(route, status, started.elapsed());
         response

@@ -41,11 +41,7 @@ pub(crate) enum BackupError {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Record {
-    Session {
-        state: Box<State>,
-        days: History,
-        parts: BTreeMap<PartId, Part>,
-    },
+    Session { state: Box<State>, days: History, parts: BTreeMap<PartId, Part> },
     Deleted(String),
     Secret(String),
 }
@@ -66,18 +62,16 @@ impl BackupLine {
         }
         line.sort_all_objects();
         let id = |text: &str| Some(text.parse::<SessionId>().ok()?.to_string());
-        Some(
-            match serde_json::from_str(&line[MARK]["record"].to_string()).ok()? {
-                Record::Session { state, days, parts } => Self::Session(Box::new(Session {
-                    id: id(line["sessionId"].as_str()?)?,
-                    state: *state,
-                    history: days,
-                    parts,
-                })),
-                Record::Deleted(deleted) => Self::Deleted(id(&deleted)?),
-                Record::Secret(secret) => Self::Secret(Secret(secret)),
-            },
-        )
+        Some(match serde_json::from_str(&line[MARK]["record"].to_string()).ok()? {
+            Record::Session { state, days, parts } => Self::Session(Box::new(Session {
+                id: id(line["sessionId"].as_str()?)?,
+                state: *state,
+                history: days,
+                parts,
+            })),
+            Record::Deleted(deleted) => Self::Deleted(id(&deleted)?),
+            Record::Secret(secret) => Self::Secret(Secret(secret)),
+        })
     }
 
     /// Appends the line, with its end.

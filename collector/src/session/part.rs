@@ -63,9 +63,7 @@ pub(crate) struct PartField {
 
 impl Part {
     pub(super) fn id(&self) -> PartId {
-        let hash = Sha256::new()
-            .chain_update(self.kind.key())
-            .chain_update(self.document.text());
+        let hash = Sha256::new().chain_update(self.kind.key()).chain_update(self.document.text());
         let bytes = hash.finalize();
         PartId(i64::from_be_bytes(std::array::from_fn(|at| bytes[at])))
     }
@@ -73,9 +71,7 @@ impl Part {
     /// Each dimension in which the part has a value, with that value as canonical JSON.
     pub(crate) fn facts(&self) -> Vec<(String, String)> {
         let values = self.values().into_iter();
-        values
-            .map(|(name, value)| (name, canonical_text(value)))
-            .collect()
+        values.map(|(name, value)| (name, canonical_text(value))).collect()
     }
 
     pub(super) fn values(&self) -> Vec<(String, Value)> {
@@ -89,11 +85,7 @@ impl Part {
         });
         let settings = document["settings"].as_object().into_iter().flatten();
         let settings = settings.map(|(path, value)| {
-            let value = if value.is_null() {
-                UNSET.into()
-            } else {
-                value.clone()
-            };
+            let value = if value.is_null() { UNSET.into() } else { value.clone() };
             (format!("{SETTING_PREFIX}{path}"), value)
         });
         fields.chain(settings).collect()
@@ -140,11 +132,7 @@ impl PartKind {
             let is_shared = other_runtime.iter().any(|other| other.name == field.name);
             PartField {
                 pointer: Some(format!("/{}", name.replace('.', "/"))),
-                dimension: if is_shared {
-                    format!("{}.{name}", self.key())
-                } else {
-                    name
-                },
+                dimension: if is_shared { format!("{}.{name}", self.key()) } else { name },
                 description: field.description,
                 values: field.values,
             }
@@ -188,10 +176,6 @@ impl PartKind {
             Some(format!("{short}{size}"))
         });
         let layout = sizes.collect::<Vec<_>>().join(" ");
-        Some(if layout.is_empty() {
-            "single".to_owned()
-        } else {
-            layout
-        })
+        Some(if layout.is_empty() { "single".to_owned() } else { layout })
     }
 }

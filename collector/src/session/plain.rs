@@ -25,9 +25,7 @@ pub(super) fn llm_config(
 ) -> Value {
     let mut plain = with_settings(config.to_plain());
     if has_private_hash(config) {
-        plain[HASH_FIELD] = secret
-            .hash(HASH_FIELD, config.architecture_hash.as_str())
-            .into();
+        plain[HASH_FIELD] = secret.hash(HASH_FIELD, config.architecture_hash.as_str()).into();
     }
     if config.is_partial() {
         forget_unknown_zeros(&mut plain, config);

@@ -26,10 +26,7 @@ impl Rank {
     pub(super) const USAGE_STEP: u8 = 3;
 
     pub(super) fn definitive(self, is_definitive: bool) -> Self {
-        Self {
-            is_definitive,
-            ..self
-        }
+        Self { is_definitive, ..self }
     }
 
     pub(super) fn of<T>(self, value: T) -> Newest<T> {
@@ -46,31 +43,15 @@ type Stored = (u8, u64, u8, u32, u32, i64);
 
 impl From<Stored> for Rank {
     fn from((is_definitive, ordinal, step, seq, duration_sec, sent_ms): Stored) -> Self {
-        Self {
-            is_definitive: is_definitive != 0,
-            ordinal,
-            step,
-            seq,
-            duration_sec,
-            sent_ms,
-        }
+        Self { is_definitive: is_definitive != 0, ordinal, step, seq, duration_sec, sent_ms }
     }
 }
 
 impl From<Rank> for Stored {
     fn from(rank: Rank) -> Self {
-        let Rank {
-            ordinal, step, seq, ..
-        } = rank;
+        let Rank { ordinal, step, seq, .. } = rank;
         let is_definitive = rank.is_definitive.into();
-        (
-            is_definitive,
-            ordinal,
-            step,
-            seq,
-            rank.duration_sec,
-            rank.sent_ms,
-        )
+        (is_definitive, ordinal, step, seq, rank.duration_sec, rank.sent_ms)
     }
 }
 

@@ -47,14 +47,8 @@ pub(crate) struct Description {
 
 #[derive(Clone, Debug)]
 enum Body {
-    Envelope {
-        product: String,
-        envelope: Envelope,
-    },
-    Vllm {
-        sent_at: Timestamp,
-        description: Option<Description>,
-    },
+    Envelope { product: String, envelope: Envelope },
+    Vllm { sent_at: Timestamp, description: Option<Description> },
 }
 
 impl Report {
@@ -63,10 +57,7 @@ impl Report {
         Self {
             id: parsed.envelope.session_id,
             arrival,
-            body: Body::Envelope {
-                product: product.to_owned(),
-                envelope: parsed.envelope,
-            },
+            body: Body::Envelope { product: product.to_owned(), envelope: parsed.envelope },
         }
     }
 
@@ -77,10 +68,7 @@ impl Report {
         description: Option<Description>,
         arrival: Arrival,
     ) -> Self {
-        let body = Body::Vllm {
-            sent_at,
-            description,
-        };
+        let body = Body::Vllm { sent_at, description };
         Self { id, arrival, body }
     }
 
@@ -124,10 +112,9 @@ impl Report {
                     session
                 })
             }
-            Body::Vllm {
-                sent_at,
-                description,
-            } => Some(self.vllm_session(*sent_at, description.as_ref(), secret)),
+            Body::Vllm { sent_at, description } => {
+                Some(self.vllm_session(*sent_at, description.as_ref(), secret))
+            }
         }
     }
 
@@ -168,10 +155,7 @@ impl Report {
 /// Each event with its rank: after an exit's finality and the envelope's ordinal, the contract's
 /// order of kind, `seq`, duration and time.
 fn ranked_events(envelope: &Envelope) -> impl Iterator<Item = (Rank, &Event)> {
-    let mut shared = Rank {
-        sent_ms: envelope.sent_at.unix_millis(),
-        ..Rank::default()
-    };
+    let mut shared = Rank { sent_ms: envelope.sent_at.unix_millis(), ..Rank::default() };
     for event in &envelope.events {
         match event {
             Event::Exit(_) => shared.is_definitive = true,
@@ -194,20 +178,11 @@ fn ranked_events(envelope: &Envelope) -> impl Iterator<Item = (Rank, &Event)> {
             }
             Event::Exit(exit) => {
                 let summary = exit.runtimes.as_ref().map(|runtimes| &runtimes.visual_gen);
-                (
-                    Rank::EXIT_STEP,
-                    0,
-                    summary.map_or(0, |s| s.session_duration_sec),
-                )
+                (Rank::EXIT_STEP, 0, summary.map_or(0, |s| s.session_duration_sec))
             }
             Event::Usage(usage) => (Rank::USAGE_STEP, 0, usage.session_duration_sec),
         };
-        let rank = Rank {
-            step,
-            seq,
-            duration_sec,
-            ..shared
-        };
+        let rank = Rank { step, seq, duration_sec, ..shared };
         (rank, event)
     })
 }

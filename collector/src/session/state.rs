@@ -108,11 +108,8 @@ impl Exit {
 pub(crate) const OUTCOMES: [&str; 5] = ["clean", "signal", "failed", "startup_failure", "unknown"];
 
 /// The endings that are a fault. A signal is how most servers are stopped.
-pub(crate) const FAILURES: [TerminationKind; 3] = [
-    TerminationKind::Exception,
-    TerminationKind::WorkerFailure,
-    TerminationKind::Timeout,
-];
+pub(crate) const FAILURES: [TerminationKind; 3] =
+    [TerminationKind::Exception, TerminationKind::WorkerFailure, TerminationKind::Timeout];
 
 impl State {
     pub(super) fn merge(&mut self, other: &Self) {

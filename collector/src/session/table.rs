@@ -32,14 +32,8 @@ const SESSION_COLUMNS: [&str; 20] = [
 
 /// Columns that are not a part's dimension, with where a session's JSON has them.
 const NESTED_COLUMNS: [(&str, &str); 5] = [
-    (
-        Pipeline::LOAD_FIELD,
-        "/visualGen/config/pipelineLoadDurationSec",
-    ),
-    (
-        Pipeline::WARMUP_FIELD,
-        "/visualGen/config/warmupDurationSec",
-    ),
+    (Pipeline::LOAD_FIELD, "/visualGen/config/pipelineLoadDurationSec"),
+    (Pipeline::WARMUP_FIELD, "/visualGen/config/warmupDurationSec"),
     ("settings", "/llm/config/settings"),
     ("llm.metrics", "/llm/metrics"),
     ("visualGen.metrics", "/visualGen/metrics"),

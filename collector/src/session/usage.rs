@@ -75,11 +75,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub(super) fn of_llm(metrics: &LlmMetrics) -> Self {
-        let tokens = [
-            metrics.prompt_tokens,
-            metrics.generated_tokens,
-            metrics.reused_tokens,
-        ];
+        let tokens = [metrics.prompt_tokens, metrics.generated_tokens, metrics.reused_tokens];
         Self {
             requests: metrics.requests.into(),
             errors: metrics.errors.total().cast_signed(),
@@ -93,10 +89,7 @@ impl Tally {
 
     /// `metrics` is the summary's, as the API shows them.
     pub(super) fn of_visual_gen(summary: &VisualGenSummary, metrics: Value) -> Self {
-        let (requests, errors) = (
-            &summary.metrics.requests_by_modality,
-            &summary.metrics.errors,
-        );
+        let (requests, errors) = (&summary.metrics.requests_by_modality, &summary.metrics.errors);
         Self {
             requests: requests.total().cast_signed(),
             errors: errors.total().cast_signed(),
@@ -119,9 +112,7 @@ pub(super) fn bins_document<P: Vocabulary, S: Scale>(phases: &BTreeMap<P, Bins<S
         let counts = bins.iter().map(|(index, count)| (index.to_string(), count));
         counts.collect()
     };
-    let by_phase = phases
-        .iter()
-        .map(|(phase, bins)| (phase.label(), by_index(bins)));
+    let by_phase = phases.iter().map(|(phase, bins)| (phase.label(), by_index(bins)));
     Document::new(by_phase.collect())
 }
 
@@ -164,12 +155,7 @@ impl Amounts {
 
 impl Usage {
     pub(super) fn merge(&mut self, other: &Self) {
-        let Self {
-            llm,
-            llm_bins,
-            visual_gen,
-            visual_gen_bins,
-        } = other;
+        let Self { llm, llm_bins, visual_gen, visual_gen_bins } = other;
         keep_greater(&mut self.llm, llm);
         keep_greater(&mut self.llm_bins, llm_bins);
         keep_greater(&mut self.visual_gen, visual_gen);

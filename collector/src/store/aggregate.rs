@@ -167,10 +167,8 @@ pub(super) fn grouped(keys: &[String], aggregates: &str, rows: Vec<Sql>) -> Sql 
         none if none.is_empty() => (none, String::new()),
         keys => (format!("{keys},"), format!("GROUP BY {keys}")),
     };
-    Sql::join(rows, "UNION ALL").between(
-        &format!("SELECT {select} {aggregates} FROM ("),
-        &format!(") selected {grouping}"),
-    )
+    Sql::join(rows, "UNION ALL")
+        .between(&format!("SELECT {select} {aggregates} FROM ("), &format!(") selected {grouping}"))
 }
 
 fn summaries(selection: &Selection, days: Days) -> Sql {
@@ -213,9 +211,7 @@ impl Store {
         let keys = selection.key_names(false).join(", ");
         let order = format!("ORDER BY count(*) DESC, {keys} LIMIT {limit}");
         let read = |row: &mut Row| Ok((selection.take_key(row)?, take_summary(row)?));
-        self.database
-            .query(summaries(&selection, filter.days).between("", &order), read)
-            .await
+        self.database.query(summaries(&selection, filter.days).between("", &order), read).await
     }
 
     pub(crate) async fn series(
@@ -230,11 +226,8 @@ impl Store {
             selection.rows(&span, &columns, "", "TRUE")
         });
         let gap_requests = sum("CASE WHEN after_gap THEN requests END");
-        let aggregates = format!(
-            "{}, {}, {gap_requests}",
-            Totals::columns(),
-            count_where("is_new")
-        );
+        let aggregates =
+            format!("{}, {}, {gap_requests}", Totals::columns(), count_where("is_new"));
         let select = grouped(&selection.key_names(true), &aggregates, rows.into());
         let read = |row: &mut Row| {
             Ok(DayTotals {
@@ -260,12 +253,7 @@ impl Store {
              SELECT sum(step) OVER (ORDER BY moment) AS running FROM (",
             ") steps) moments",
         );
-        Ok(self
-            .database
-            .query(select, Row::take)
-            .await?
-            .pop()
-            .unwrap_or(0))
+        Ok(self.database.query(select, Row::take).await?.pop().unwrap_or(0))
     }
 }
 

@@ -35,11 +35,7 @@ impl Pool {
             Self::Sqlite(pool) => Link::Sqlite(pool.acquire().await?),
             Self::Postgres(pool) => Link::Postgres(pool.acquire().await?),
         };
-        Ok(Connection {
-            link,
-            in_transaction: false,
-            query_turn: None,
-        })
+        Ok(Connection { link, in_transaction: false, query_turn: None })
     }
 
     pub(super) async fn close(&self) {

@@ -43,14 +43,8 @@ const DURATIONS: [(&str, i64); 6] = [
     ("gt_7d", i64::MAX),
 ];
 
-const QUEUE_PEAKS: [(&str, i64); 6] = [
-    ("le_0", 0),
-    ("le_1", 1),
-    ("le_4", 4),
-    ("le_16", 16),
-    ("le_64", 64),
-    ("gt_64", i64::MAX),
-];
+const QUEUE_PEAKS: [(&str, i64); 6] =
+    [("le_0", 0), ("le_1", 1), ("le_4", 4), ("le_16", 16), ("le_64", 64), ("gt_64", i64::MAX)];
 
 impl Dimension {
     /// Every dimension but the settings, which manifests give.
@@ -98,18 +92,11 @@ impl Dimension {
     }
 
     fn of<V: Vocabulary>(self) -> Self {
-        Self {
-            is_strict: false,
-            ..self.only(labels::<V>())
-        }
+        Self { is_strict: false, ..self.only(labels::<V>()) }
     }
 
     fn only(self, values: impl IntoIterator<Item = &'static str>) -> Self {
-        Self {
-            values: values.into_iter().map(str::to_owned).collect(),
-            is_strict: true,
-            ..self
-        }
+        Self { values: values.into_iter().map(str::to_owned).collect(), is_strict: true, ..self }
     }
 }
 
@@ -164,9 +151,7 @@ fn add_those_of_parts(dimensions: &mut Vec<Dimension>) {
     for kind in PartKind::ALL {
         for field in kind.fields() {
             let fact = (kind, field.dimension.clone());
-            let known = dimensions
-                .iter_mut()
-                .find(|known| known.name == field.dimension);
+            let known = dimensions.iter_mut().find(|known| known.name == field.dimension);
             // The start-up state comes with both the initial report and the exit.
             if let Some(Source::Facts(facts)) = known.map(|known| &mut known.source) {
                 facts.push(fact);

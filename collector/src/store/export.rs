@@ -71,9 +71,7 @@ impl Store {
             format,
             is_backup,
             ids: Vec::new(),
-            next: Next::Sessions {
-                after: String::new(),
-            },
+            next: Next::Sessions { after: String::new() },
         };
         try_unfold(export, |mut export| async {
             Ok(export.next_page().await?.map(|page| (page, export)))
@@ -90,9 +88,7 @@ impl Store {
         let select = Sql::any_of(&select, ids, "ORDER BY id");
         let reading = retry_conflicts(|| async {
             let mut snapshot = self.database.begin_snapshot().await?;
-            let mut sessions = snapshot
-                .fetch_as(select.clone(), rows::read_session)
-                .await?;
+            let mut sessions = snapshot.fetch_as(select.clone(), rows::read_session).await?;
             parts::load(&mut snapshot, &mut sessions).await?;
             rows::load_days(&mut snapshot, Vec::from_iter(&mut sessions)).await?;
             snapshot.commit().await.map(|()| sessions)
@@ -116,9 +112,8 @@ impl Export {
             Next::Deleted { after } => {
                 let select =
                     format!("SELECT id FROM tombstones WHERE id > ? ORDER BY id LIMIT {PAGE_IDS}");
-                let ids: Vec<String> = database
-                    .query(Sql::new(select, [after.into()]), Row::take)
-                    .await?;
+                let ids: Vec<String> =
+                    database.query(Sql::new(select, [after.into()]), Row::take).await?;
                 let last = ids.last().cloned();
                 self.next = last.map_or(Next::Secret, |after| Next::Deleted { after });
                 ids.into_iter().map(BackupLine::Deleted).collect()
@@ -140,14 +135,10 @@ impl Export {
             self.ids = self.store.ids_after(&self.filter, after, PAGE_IDS).await?;
             self.ids.reverse();
         }
-        let page = self
-            .ids
-            .split_off(self.ids.len().saturating_sub(PAGE_SESSIONS));
+        let page = self.ids.split_off(self.ids.len().saturating_sub(PAGE_SESSIONS));
         self.next = match page.first().cloned() {
             Some(after) => Next::Sessions { after },
-            None if self.is_backup => Next::Deleted {
-                after: String::new(),
-            },
+            None if self.is_backup => Next::Deleted { after: String::new() },
             None => Next::End,
         };
         self.store.whole_sessions(&page).await

@@ -48,11 +48,7 @@ impl Group {
 
     fn of<V: Vocabulary>(runtime: Runtime, key: &'static str) -> Self {
         let labels = V::ALL.iter().map(|member| member.label()).collect();
-        Self {
-            runtime,
-            key,
-            labels,
-        }
+        Self { runtime, key, labels }
     }
 
     pub(crate) fn name(&self) -> String {
@@ -72,17 +68,10 @@ pub(crate) struct Phase {
 
 impl Phase {
     pub(crate) fn all() -> Vec<Self> {
-        let phase = |name, runtime, column| Self {
-            name,
-            runtime,
-            column,
-        };
-        let llm = LlmPhase::ALL
-            .iter()
-            .map(|p| phase(p.label(), Runtime::Llm, None));
-        let visual_gen = VisualPhase::ALL
-            .iter()
-            .map(|p| phase(p.label(), Runtime::VisualGen, None));
+        let phase = |name, runtime, column| Self { name, runtime, column };
+        let llm = LlmPhase::ALL.iter().map(|p| phase(p.label(), Runtime::Llm, None));
+        let visual_gen =
+            VisualPhase::ALL.iter().map(|p| phase(p.label(), Runtime::VisualGen, None));
         let once = [("pipelineLoad", "s.load_bin"), ("warmup", "s.warmup_bin")];
         let once = once.map(|(name, column)| phase(name, Runtime::VisualGen, Some(column)));
         llm.chain(visual_gen).chain(once).collect()
@@ -129,20 +118,10 @@ impl Store {
         daily: bool,
     ) -> Result<Vec<Count>, StoreError> {
         let selection = self.select(filter).by(by);
-        let spans = if daily {
-            Span::daily(filter.days).into()
-        } else {
-            vec![Span::whole(filter.days)]
-        };
-        let counts = if group.key == "errors" {
-            counts_errors()
-        } else {
-            counts_requests()
-        };
-        let condition = format!(
-            "s.requests IS NOT NULL AND {} AND {counts}",
-            uses(group.runtime)
-        );
+        let spans =
+            if daily { Span::daily(filter.days).into() } else { vec![Span::whole(filter.days)] };
+        let counts = if group.key == "errors" { counts_errors() } else { counts_requests() };
+        let condition = format!("s.requests IS NOT NULL AND {} AND {counts}", uses(group.runtime));
         let path = group.runtime.path_of_counts(group.key);
         let rows = self.members(&selection, &spans, &path, &condition);
         self.counts(&selection, rows, daily).await

@@ -36,9 +36,7 @@ impl Store {
             }
         }
         let ids = Vec::from_iter(sessions.iter().map(|session| session.id.clone()));
-        let left_out = database
-            .commit(&deleted, &sessions.into_iter().collect())
-            .await?;
+        let left_out = database.commit(&deleted, &sessions.into_iter().collect()).await?;
         imported.of_deleted_sessions = ids.iter().filter(|id| left_out.contains(id)).count() as u64;
         Ok(imported)
     }

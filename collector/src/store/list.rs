@@ -42,29 +42,18 @@ pub(crate) struct Order {
 impl Order {
     /// What follows a `WHERE`, to give the `limit` rows after `cursor`.
     fn page(self, cursor: Option<Cursor>, limit: usize) -> Sql {
-        let (beyond, direction) = if self.ascending {
-            (">", "ASC")
-        } else {
-            ("<", "DESC")
-        };
+        let (beyond, direction) = if self.ascending { (">", "ASC") } else { ("<", "DESC") };
         let value = self.sort.value;
         let is_indexed = self.sort == Sort::LAST_SEEN;
         let mut page = Sql::default();
         if let Some(cursor) = cursor {
             let condition = format!("AND ({value}, s.id) {beyond} (?, ?)");
-            page = Sql::new(
-                condition,
-                [cursor.value.into(), cursor.id.to_string().into()],
-            );
+            page = Sql::new(condition, [cursor.value.into(), cursor.id.to_string().into()]);
             if is_indexed {
                 page.text += &format!(" AND s.last_hour {beyond}= {}", cursor.value / HOUR_MS);
             }
         }
-        let hour = if is_indexed {
-            format!("s.last_hour {direction},")
-        } else {
-            String::new()
-        };
+        let hour = if is_indexed { format!("s.last_hour {direction},") } else { String::new() };
         page.between(
             "",
             &format!("ORDER BY {hour} {value} {direction}, s.id {direction} LIMIT {limit}"),
@@ -82,10 +71,7 @@ pub(crate) struct Cursor {
 impl Cursor {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let (value, id) = text.split_once('_')?;
-        Some(Self {
-            value: value.parse().ok()?,
-            id: id.parse().ok()?,
-        })
+        Some(Self { value: value.parse().ok()?, id: id.parse().ok()? })
     }
 }
 
@@ -140,11 +126,7 @@ impl Store {
             let (mut sessions, _): (Vec<_>, Vec<_>) = found.into_iter().take(limit).unzip();
             parts::load(&mut snapshot, &mut sessions).await?;
             snapshot.commit().await?;
-            Ok(Page {
-                sessions,
-                total,
-                next,
-            })
+            Ok(Page { sessions, total, next })
         });
         reading.await
     }
@@ -156,9 +138,7 @@ impl Store {
         after: &str,
         limit: usize,
     ) -> Result<Vec<String>, StoreError> {
-        let selected = self
-            .select(filter)
-            .sessions(&Span::reporting_by_id(filter.days));
+        let selected = self.select(filter).sessions(&Span::reporting_by_id(filter.days));
         let mut select = selected.between("SELECT s.id", "");
         let page = format!("AND s.id > ? ORDER BY s.id LIMIT {limit}");
         select.append(Sql::new(page, [after.into()]));

@@ -137,11 +137,7 @@ impl Store {
             }
         }
         let sum = |of| format!("CAST(coalesce(sum({of}), 0) AS BIGINT)");
-        let totals = format!(
-            "SELECT {}, {}",
-            sum("times * refused"),
-            sum("times * (1 - refused)")
-        );
+        let totals = format!("SELECT {}, {}", sum("times * refused"), sum("times * (1 - refused)"));
         let select = format!(
             "SELECT refused, reason, nullif(product, ''), nullif(version, ''), nullif(field, ''), \
              {}, max(day)",
@@ -166,10 +162,6 @@ impl Store {
         });
         let rows = rows.await?;
         snapshot.commit().await?;
-        Ok(NoteCounts {
-            refused: totals.take()?,
-            dropped: totals.take()?,
-            rows,
-        })
+        Ok(NoteCounts { refused: totals.take()?, dropped: totals.take()?, rows })
     }
 }

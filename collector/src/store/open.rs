@@ -46,10 +46,7 @@ pub(super) async fn open(url: &str, query_timeout: Duration) -> Result<Pools, Op
             let path = path.strip_suffix("?mode=rwc").unwrap_or(path);
             let opened = open_file(Path::new(path)).await;
             opened.map_err(|error| {
-                explain(error, |cause| OpenError::File {
-                    path: path.to_owned(),
-                    cause,
-                })
+                explain(error, |cause| OpenError::File { path: path.to_owned(), cause })
             })
         }
         Some(("postgres" | "postgresql", _)) => {
@@ -150,9 +147,7 @@ async fn open_server(
     options: PgConnectOptions,
     query_timeout: Duration,
 ) -> Result<Pools, MigrateError> {
-    let options = options
-        .statement_cache_capacity(KEPT_STATEMENTS)
-        .disable_statement_logging();
+    let options = options.statement_cache_capacity(KEPT_STATEMENTS).disable_statement_logging();
     let connecting = tokio::time::timeout(CONNECT_TIME, PgConnection::connect_with(&options));
     let mut first = connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
     let version = sqlx::query_scalar::<_, String>("SELECT version()");

@@ -38,12 +38,7 @@ pub(super) async fn save(
     let (mut part_rows, mut fact_rows) = (Vec::new(), Vec::new());
     for (id, part) in &parts {
         let (kind, document) = (serde_json::to_string(&part.kind)?, part.document.text());
-        part_rows.push(vec![
-            id.0.into(),
-            today.0.into(),
-            kind.into(),
-            document.into(),
-        ]);
+        part_rows.push(vec![id.0.into(), today.0.into(), kind.into(), document.into()]);
         let row = |(name, value): (String, String)| vec![name.into(), id.0.into(), value.into()];
         fact_rows.extend(part.facts().into_iter().map(row));
     }

@@ -66,10 +66,7 @@ async fn commit_all(database: Arc<Database>, mut queue: mpsc::Receiver<Message>)
         if reports.is_empty() {
             continue;
         }
-        let outcome = database
-            .commit(&[], &reports.into_iter().collect())
-            .await
-            .map(drop);
+        let outcome = database.commit(&[], &reports.into_iter().collect()).await.map(drop);
         if outcome.is_err() {
             // Those behind would each wait out the same failure.
             messages.extend(std::iter::from_fn(|| queue.try_recv().ok()));

@@ -71,16 +71,12 @@ impl Store {
             )
         };
         let superseded = days_where(format!("day < {cutoff} AND next_day < {cutoff}"));
-        let last_expired = days_where(format!(
-            "day >= 0 AND day < {cutoff} AND next_day >= {cutoff}"
-        ));
+        let last_expired =
+            days_where(format!("day >= 0 AND day < {cutoff} AND next_day >= {cutoff}"));
         let oldest_notes = format!("day = (SELECT min(day) FROM notes) AND day < {cutoff}");
         for statement in [
             format!("DELETE FROM days WHERE {superseded}"),
-            format!(
-                "UPDATE days SET day = {} WHERE {last_expired}",
-                Day::BASELINE.0
-            ),
+            format!("UPDATE days SET day = {} WHERE {last_expired}", Day::BASELINE.0),
             format!("DELETE FROM notes WHERE {oldest_notes}"),
         ] {
             while database.execute(&statement).await? > 0 {}
@@ -106,10 +102,7 @@ impl Database {
 pub(super) async fn bury(transaction: &mut Connection, ids: &[String]) -> Result<(), StoreError> {
     let rows = ids.iter().map(|id| vec![id.as_str().into()]).collect();
     let keep = "ON CONFLICT (id) DO NOTHING";
-    transaction
-        .insert("tombstones (id)", rows, keep)
-        .await
-        .map(drop)
+    transaction.insert("tombstones (id)", rows, keep).await.map(drop)
 }
 
 /// Returns the ids that were there.
@@ -137,9 +130,7 @@ async fn expire_sessions(database: &Database, cutoff_ms: i64) -> Result<usize, S
         cutoff_ms / HOUR_MS,
         transaction.dialect().for_update()
     );
-    let ids = transaction
-        .fetch_as(Sql::new(select, []), Row::take)
-        .await?;
+    let ids = transaction.fetch_as(Sql::new(select, []), Row::take).await?;
     let removed = remove_sessions(&mut transaction, &ids).await?;
     transaction.commit().await?;
     Ok(removed.len())

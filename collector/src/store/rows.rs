@@ -129,11 +129,7 @@ fn update(columns: impl Iterator<Item = &'static str>) -> String {
 
 pub(super) fn session_row(session: &Session, revision: i64) -> Result<Vec<Param>, StoreError> {
     let (state, usage) = (&session.state, session.usage());
-    let source = Source {
-        state,
-        usage,
-        amounts: usage.amounts(),
-    };
+    let source = Source { state, usage, amounts: usage.amounts() };
     let record = [
         session.id.as_str().into(),
         revision.into(),
@@ -185,11 +181,7 @@ pub(super) async fn load_days(
     }
     let ids = sessions.iter().map(|s| s.id.as_str().into()).collect();
     let mut by_id: HashMap<_, _> = sessions.into_iter().map(|s| (s.id.clone(), s)).collect();
-    let select = Sql::any_of(
-        "SELECT session, day, usage FROM days WHERE session",
-        ids,
-        "",
-    );
+    let select = Sql::any_of("SELECT session, day, usage FROM days WHERE session", ids, "");
     for mut row in connection.fetch(select).await? {
         if let Some(session) = by_id.get_mut(&row.take::<String>()?) {
             session.history.restore(Day(row.take()?), row.take_json()?);

@@ -25,9 +25,7 @@ impl Database {
             let mut transaction = self.begin_write().await?;
             let row = vec!["secret".into(), offer().0.into()];
             let keep = "ON CONFLICT (name) DO NOTHING";
-            transaction
-                .insert("meta (name, value)", vec![row], keep)
-                .await?;
+            transaction.insert("meta (name, value)", vec![row], keep).await?;
             let secret = transaction.fetch_one(Sql::new(SELECT, [])).await?.take()?;
             transaction.commit().await.map(|()| Secret(secret))
         };

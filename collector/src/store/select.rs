@@ -25,11 +25,7 @@ pub(super) struct Selection<'a> {
 
 impl Store {
     pub(super) fn select<'a>(&self, filter: &'a Filter) -> Selection<'a> {
-        Selection {
-            filter,
-            liveness: self.liveness(),
-            by: &[],
-        }
+        Selection { filter, liveness: self.liveness(), by: &[] }
     }
 }
 
@@ -53,9 +49,7 @@ impl<'a> Selection<'a> {
         let values = self.by.iter().map(|by| self.value(&by.source, &mut joins));
         let values: Vec<_> = day.into_iter().chain(values).collect();
         let keys = values.iter().zip(self.key_names(span.day.is_some()));
-        let keys: String = keys
-            .map(|(value, name)| format!("{value} AS {name}, "))
-            .collect();
+        let keys: String = keys.map(|(value, name)| format!("{value} AS {name}, ")).collect();
         let mut sql = joins.between(
             &format!("SELECT {keys}{columns} FROM {}", span.tables),
             &format!("{beside} WHERE {} AND {condition}", span.condition),
@@ -67,11 +61,7 @@ impl<'a> Selection<'a> {
     /// The day first, if the rows are daily.
     pub(super) fn key_names(&self, daily: bool) -> Vec<String> {
         let keys = (0..self.by.len()).map(|position| format!("key{position}"));
-        daily
-            .then(|| "on_day".to_owned())
-            .into_iter()
-            .chain(keys)
-            .collect()
+        daily.then(|| "on_day".to_owned()).into_iter().chain(keys).collect()
     }
 
     /// Reads the keys of `by`.
@@ -88,10 +78,7 @@ impl<'a> Selection<'a> {
     pub(super) fn status(&self) -> String {
         let [live, silent, exited] = STATUSES;
         let by_rule = format!("{MISSED_INTERVALS} * s.interval_ms");
-        let patience = self
-            .liveness
-            .silent_after_ms
-            .map_or(by_rule, |ms| ms.to_string());
+        let patience = self.liveness.silent_after_ms.map_or(by_rule, |ms| ms.to_string());
         format!(
             "CASE WHEN s.outcome IS NOT NULL THEN '{exited}' \
              WHEN {} - s.last_seen_ms > {patience} THEN '{silent}' ELSE '{live}' END",
@@ -127,10 +114,7 @@ impl<'a> Selection<'a> {
         }
         if let Some(prefix) = &self.filter.id_prefix {
             let bounds = ["0", "f"].map(|digit| prefix.clone() + &digit.repeat(32 - prefix.len()));
-            terms.append(Sql::new(
-                "AND s.id BETWEEN ? AND ?",
-                bounds.map(Param::from),
-            ));
+            terms.append(Sql::new("AND s.id BETWEEN ? AND ?", bounds.map(Param::from)));
         }
         terms
     }
@@ -145,11 +129,7 @@ impl<'a> Selection<'a> {
             return facts_term(facts, &sought, wants_unknown);
         }
         let value = self.value(source, &mut Sql::default());
-        let or_unknown = if wants_unknown {
-            format!("OR {value} IS NULL")
-        } else {
-            String::new()
-        };
+        let or_unknown = if wants_unknown { format!("OR {value} IS NULL") } else { String::new() };
         Sql::any_of(&value, sought, &or_unknown)
     }
 }
@@ -167,10 +147,7 @@ fn facts_term(facts: &[(PartKind, String)], sought: &[Param], wants_unknown: boo
         return Sql::new(wants_unknown.to_string(), []);
     };
     let part = format!("s.{}", parts::column(*kind));
-    let knowing = Sql::new(
-        "(SELECT part FROM facts WHERE dimension = ?",
-        [name.as_str().into()],
-    );
+    let knowing = Sql::new("(SELECT part FROM facts WHERE dimension = ?", [name.as_str().into()]);
     let mut term = knowing.between(&format!("{part} IN"), "");
     term.append(Sql::any_of("AND value", sought.to_vec(), ")"));
     if wants_unknown || !later.is_empty() {

@@ -60,12 +60,8 @@ impl Span {
 
     /// The same, for a walk in the order of ids, which another index would make sort each page.
     pub(super) fn reporting_by_id(days: Days) -> Self {
-        Self::new(
-            "sessions s",
-            format!("s.last_day >= {}", days.first()),
-            End::Session,
-        )
-        .within(days)
+        Self::new("sessions s", format!("s.last_day >= {}", days.first()), End::Session)
+            .within(days)
     }
 
     /// One row a session, over all of `days`.
@@ -138,10 +134,7 @@ impl Span {
 
     /// A condition: the session was first seen in the span.
     pub(super) fn has_beginning(&self) -> String {
-        format!(
-            "s.first_seen_ms >= CAST({} AS BIGINT) * {DAY_MS}",
-            self.first_day
-        )
+        format!("s.first_seen_ms >= CAST({} AS BIGINT) * {DAY_MS}", self.first_day)
     }
 
     /// In a series, a session's ending counts on its last day only.

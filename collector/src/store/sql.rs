@@ -119,10 +119,7 @@ pub(super) struct Sql {
 
 impl Sql {
     pub(super) fn new(text: impl Into<String>, params: impl Into<Vec<Param>>) -> Self {
-        Self {
-            text: text.into(),
-            params: params.into(),
-        }
+        Self { text: text.into(), params: params.into() }
     }
 
     /// `{before} IN (values) {after}`, for at least one value. The last is repeated up to a power
@@ -131,10 +128,7 @@ impl Sql {
         if let Some(last) = values.last().cloned() {
             values.resize(values.len().next_power_of_two(), last);
         }
-        Self::new(
-            format!("{before} IN {} {after}", tuple(values.len())),
-            values,
-        )
+        Self::new(format!("{before} IN {} {after}", tuple(values.len())), values)
     }
 
     pub(super) fn append(&mut self, more: Self) {
@@ -155,10 +149,7 @@ impl Sql {
 
     /// A copy with text on either side, which must have no `?` of its own.
     pub(super) fn between(&self, before: &str, after: &str) -> Self {
-        Self::new(
-            format!("{before} {} {after}", self.text),
-            self.params.clone(),
-        )
+        Self::new(format!("{before} {} {after}", self.text), self.params.clone())
     }
 }
 
@@ -208,19 +199,13 @@ impl Row {
 
 impl From<SqliteRow> for Row {
     fn from(row: SqliteRow) -> Self {
-        Self {
-            columns: Columns::Sqlite(row),
-            position: 0,
-        }
+        Self { columns: Columns::Sqlite(row), position: 0 }
     }
 }
 
 impl From<PgRow> for Row {
     fn from(row: PgRow) -> Self {
-        Self {
-            columns: Columns::Postgres(row),
-            position: 0,
-        }
+        Self { columns: Columns::Postgres(row), position: 0 }
     }
 }
 

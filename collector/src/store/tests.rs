@@ -38,10 +38,7 @@ async fn count(store: &Store, rows: &str) -> Result<i64, StoreError> {
 #[tokio::test]
 async fn a_query_is_stopped_at_its_time_limit() {
     let database = Database::new().await;
-    let options = StoreOptions {
-        query_timeout: Duration::from_secs(1),
-        ..StoreOptions::default()
-    };
+    let options = StoreOptions { query_timeout: Duration::from_secs(1), ..StoreOptions::default() };
     let store = Store::open(&database.url, options).await.unwrap();
     let endless = match store.database.pools.readers.dialect() {
         Dialect::Sqlite => ENDLESS_IN_SQLITE,
@@ -54,9 +51,7 @@ async fn a_query_is_stopped_at_its_time_limit() {
 #[tokio::test]
 async fn an_abandoned_query_gives_up_its_sqlite_connection() {
     let database = Database::sqlite();
-    let store = Store::open(&database.url, StoreOptions::default())
-        .await
-        .unwrap();
+    let store = Store::open(&database.url, StoreOptions::default()).await.unwrap();
     for _ in 0..super::open::READERS {
         let patience = Duration::from_millis(100);
         let abandoned = tokio::time::timeout(patience, count(&store, ENDLESS_IN_SQLITE));
@@ -68,9 +63,7 @@ async fn an_abandoned_query_gives_up_its_sqlite_connection() {
 #[tokio::test]
 async fn reports_are_stored_while_every_reader_is_busy() {
     let database = Database::new().await;
-    let store = Store::open(&database.url, StoreOptions::default())
-        .await
-        .unwrap();
+    let store = Store::open(&database.url, StoreOptions::default()).await.unwrap();
     let readers = (0..super::open::READERS).map(|_| store.database.begin_snapshot());
     let readers = join_all(readers).await;
     assert!(readers.iter().all(Result::is_ok));
@@ -81,9 +74,7 @@ async fn reports_are_stored_while_every_reader_is_busy() {
 #[tokio::test]
 async fn a_part_is_stored_once_and_goes_after_its_last_session() {
     let database = Database::new().await;
-    let store = Store::open(&database.url, StoreOptions::default())
-        .await
-        .unwrap();
+    let store = Store::open(&database.url, StoreOptions::default()).await.unwrap();
     for (session, gpu_count) in [(1, 4), (2, 4), (3, 8)] {
         store.ingest(report(session, gpu_count)).await.unwrap();
     }
@@ -92,16 +83,9 @@ async fn a_part_is_stored_once_and_goes_after_its_last_session() {
     }
     let after_retention = async || {
         super::remove::expire_parts(&store.database).await.unwrap();
-        [
-            count(&store, "parts").await.unwrap(),
-            count(&store, "facts").await.unwrap(),
-        ]
+        [count(&store, "parts").await.unwrap(), count(&store, "facts").await.unwrap()]
     };
     assert_eq!(after_retention().await, [3, 3]);
-    store
-        .database
-        .execute("UPDATE parts SET used_day = used_day - 2")
-        .await
-        .unwrap();
+    store.database.execute("UPDATE parts SET used_day = used_day - 2").await.unwrap();
     assert_eq!(after_retention().await, [2, 2]);
 }

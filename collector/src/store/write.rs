@@ -84,10 +84,7 @@ async fn lock(
     let select = format!("SELECT {}, revision FROM sessions s WHERE id", rows::RECORD);
     let ids = batch.keys().map(|id| id.as_str().into()).collect();
     let locking = format!("ORDER BY id {}", transaction.dialect().for_update());
-    for mut row in transaction
-        .fetch(Sql::any_of(&select, ids, &locking))
-        .await?
-    {
+    for mut row in transaction.fetch(Sql::any_of(&select, ids, &locking)).await? {
         let session = rows::read_session(&mut row)?;
         // Only a file, or another collector's slow clock, brings a report of an earlier day.
         let first_incoming = batch.get(&session.id).and_then(|s| s.history.first_day());
@@ -138,17 +135,15 @@ impl Changes {
         self.days.extend(rows::day_rows(&session)?);
         for id in session.state.part_ids() {
             let taken_up = id.filter(|_| !held_parts.contains(&id));
-            self.parts
-                .extend(taken_up.and_then(|id| session.parts.remove_entry(&id)));
+            self.parts.extend(taken_up.and_then(|id| session.parts.remove_entry(&id)));
         }
         Ok(())
     }
 
     async fn write(self, transaction: &mut Connection, today: Day) -> Result<(), StoreError> {
-        for (sessions, on_conflict) in [
-            (self.reindexed, &*rows::UPDATE_ALL),
-            (self.in_place, &*rows::UPDATE_UNINDEXED),
-        ] {
+        for (sessions, on_conflict) in
+            [(self.reindexed, &*rows::UPDATE_ALL), (self.in_place, &*rows::UPDATE_UNINDEXED)]
+        {
             let expected = sessions.len() as u64;
             let table = &rows::SESSIONS;
             if transaction.insert(table, sessions, on_conflict).await? != expected {

@@ -36,14 +36,8 @@ async fn each_token_does_its_own_job_and_admin_also_reads() {
         .env("HUSHBEAT_ADMIN_TOKEN", "admin")
         .start()
         .await;
-    let tokens = [
-        None,
-        Some("wrong"),
-        Some("ingest"),
-        Some("old-read"),
-        Some("new-read"),
-        Some("admin"),
-    ];
+    let tokens =
+        [None, Some("wrong"), Some("ingest"), Some("old-read"), Some("new-read"), Some("admin")];
     let session = format!("/api/v1/sessions/{}", session_id(2));
     for (method, path, want) in [
         (Method::POST, EVENTS, [401, 401, 204, 403, 403, 403]),
@@ -53,11 +47,7 @@ async fn each_token_does_its_own_job_and_admin_also_reads() {
         (Method::POST, "/ingest/vllm/%ff", [401; 6]),
         (Method::POST, "/ingest/vllm/admin", [403; 6]),
         (Method::GET, &session, [401, 401, 403, 200, 200, 200]),
-        (
-            Method::HEAD,
-            "/api/v1/sessions",
-            [401, 401, 403, 200, 200, 200],
-        ),
+        (Method::HEAD, "/api/v1/sessions", [401, 401, 403, 200, 200, 200]),
         (Method::GET, "/metrics", [401, 401, 403, 200, 200, 200]),
         (Method::DELETE, &session, [401, 401, 403, 403, 403, 204]),
         (Method::GET, "/", [200; 6]),
@@ -75,17 +65,11 @@ async fn each_token_does_its_own_job_and_admin_also_reads() {
 #[tokio::test]
 async fn one_token_closes_the_whole_api_but_not_ingest() {
     for variable in ["HUSHBEAT_READ_TOKEN", "HUSHBEAT_ADMIN_TOKEN"] {
-        let collector = Collector::on(&Database::sqlite())
-            .env(variable, "secret")
-            .start()
-            .await;
+        let collector = Collector::on(&Database::sqlite()).env(variable, "secret").start().await;
         assert_eq!(status(&collector, Method::POST, EVENTS, None).await, 204);
         let document = collector.json("/openapi.json").await;
         let paths = document["paths"].as_object().unwrap();
-        let api: Vec<_> = paths
-            .iter()
-            .filter(|(path, _)| path.starts_with("/api/"))
-            .collect();
+        let api: Vec<_> = paths.iter().filter(|(path, _)| path.starts_with("/api/")).collect();
         assert!(!api.is_empty());
         for (path, operations) in api {
             for method in operations.as_object().unwrap().keys() {
@@ -99,10 +83,8 @@ async fn one_token_closes_the_whole_api_but_not_ingest() {
 #[tokio::test]
 async fn an_ingest_tokens_name_becomes_the_source() {
     let tokens = "prod-eu=old, prod-eu=new,staging=a/B+c=,dG9rZW4=";
-    let collector = Collector::on(&Database::new().await)
-        .env("HUSHBEAT_INGEST_TOKEN", tokens)
-        .start()
-        .await;
+    let collector =
+        Collector::on(&Database::new().await).env("HUSHBEAT_INGEST_TOKEN", tokens).start().await;
     let cases = [
         ("old", json!("prod-eu")),
         ("new", json!("prod-eu")),
@@ -111,35 +93,21 @@ async fn an_ingest_tokens_name_becomes_the_source() {
     ];
     for (session, (token, source)) in (1..).zip(cases) {
         let report = envelope(session, [llm_initial(json!({}))]);
-        Reply::to(
-            collector
-                .request(Method::POST, EVENTS)
-                .bearer_auth(token)
-                .json(&report),
-        )
-        .await;
+        Reply::to(collector.request(Method::POST, EVENTS).bearer_auth(token).json(&report)).await;
         assert_eq!(collector.session(session).await["source"], source);
         collector
-            .post(
-                &format!("/ingest/vllm/{token}"),
-                &vllm_first(session + 10, json!({})),
-            )
+            .post(&format!("/ingest/vllm/{token}"), &vllm_first(session + 10, json!({})))
             .await;
         assert_eq!(collector.session(session + 10).await["source"], source);
     }
-    assert_eq!(
-        status(&collector, Method::POST, EVENTS, Some("prod-eu")).await,
-        401
-    );
+    assert_eq!(status(&collector, Method::POST, EVENTS, Some("prod-eu")).await, 401);
 }
 
 #[tokio::test]
 async fn without_tokens_a_foreign_page_is_refused() {
     let open = Collector::start().await;
-    let guarded = Collector::on(&Database::sqlite())
-        .env("HUSHBEAT_READ_TOKEN", "secret")
-        .start()
-        .await;
+    let guarded =
+        Collector::on(&Database::sqlite()).env("HUSHBEAT_READ_TOKEN", "secret").start().await;
     let report = envelope(1, [llm_heartbeat(0, json!({}))]);
     for (header, value, local) in [
         ("host", "localhost:8787", true),
@@ -152,25 +120,13 @@ async fn without_tokens_a_foreign_page_is_refused() {
         ("origin", "https://page.example", false),
         ("origin", "null", false),
     ] {
-        let read = Reply::to(
-            open.request(Method::GET, "/api/v1/sessions")
-                .header(header, value),
-        )
-        .await;
+        let read =
+            Reply::to(open.request(Method::GET, "/api/v1/sessions").header(header, value)).await;
         let post = |collector: &Collector| {
-            Reply::to(
-                collector
-                    .request(Method::POST, EVENTS)
-                    .header(header, value)
-                    .json(&report),
-            )
+            Reply::to(collector.request(Method::POST, EVENTS).header(header, value).json(&report))
         };
         let want = if local { (200, 204) } else { (403, 403) };
-        assert_eq!(
-            (read.status, post(&open).await.status),
-            want,
-            "{header}: {value}"
-        );
+        assert_eq!((read.status, post(&open).await.status), want, "{header}: {value}");
         assert_eq!(post(&guarded).await.status, 204, "{header}: {value}");
     }
 }

@@ -17,29 +17,20 @@ fn infected(value: &Value) -> Vec<Value> {
             Ok(inner @ (Value::Object(_) | Value::Array(_))) => {
                 forms.extend(infected(&inner).iter().map(|form| json!(form.to_string())));
             }
-            _ => forms.extend([
-                json!(format!("{text}+{CANARY}")),
-                json!(format!("{CANARY} {text}")),
-            ]),
+            _ => {
+                forms.extend([json!(format!("{text}+{CANARY}")), json!(format!("{CANARY} {text}"))])
+            }
         },
         Value::Array(items) => {
             forms.push([items.as_slice(), &[json!(CANARY)]].concat().into());
             for (index, item) in items.iter().enumerate() {
-                forms.extend(
-                    infected(item)
-                        .into_iter()
-                        .map(|form| replaced(value, index, form)),
-                );
+                forms.extend(infected(item).into_iter().map(|form| replaced(value, index, form)));
             }
         }
         Value::Object(members) => {
             forms.extend([json!(1), json!(CANARY)].map(|unknown| replaced(value, CANARY, unknown)));
             for (key, member) in members {
-                forms.extend(
-                    infected(member)
-                        .into_iter()
-                        .map(|form| replaced(value, key, form)),
-                );
+                forms.extend(infected(member).into_iter().map(|form| replaced(value, key, form)));
             }
         }
         _ => {}
@@ -81,24 +72,15 @@ fn requests() -> Vec<(&'static str, Value)> {
         let forms = infected(&event["parameters"]).into_iter();
         envelopes.extend(forms.map(|form| envelope(0, [replaced(&event, "parameters", form)])));
     }
-    let envelopes = envelopes
-        .into_iter()
-        .map(|body| (EVENTS, "sessionId", body));
+    let envelopes = envelopes.into_iter().map(|body| (EVENTS, "sessionId", body));
     let vllm = infected(&vllm_first(0, json!({ "kv_connector": "NixlConnector" })));
-    let vllm = vllm
-        .into_iter()
-        .map(|body| ("/ingest/vllm/zqcanary-ingest", "uuid", body));
-    let numbered = (1..)
-        .zip(envelopes.chain(vllm))
-        .map(|(session, (path, key, mut body))| {
-            if body
-                .get(key)
-                .is_some_and(|id| !id.to_string().contains(CANARY))
-            {
-                body[key] = session_id(session).into();
-            }
-            (path, body)
-        });
+    let vllm = vllm.into_iter().map(|body| ("/ingest/vllm/zqcanary-ingest", "uuid", body));
+    let numbered = (1..).zip(envelopes.chain(vllm)).map(|(session, (path, key, mut body))| {
+        if body.get(key).is_some_and(|id| !id.to_string().contains(CANARY)) {
+            body[key] = session_id(session).into();
+        }
+        (path, body)
+    });
     numbered.collect()
 }
 
@@ -112,18 +94,11 @@ fn assert_clean(place: &str, bytes: impl AsRef<[u8]>) {
 async fn assert_stored_clean(database: &Database) {
     for format in ["jsonl", "csv"] {
         let export = run(command(database).args(["export", "--format", format])).await;
-        assert!(
-            export.stdout.contains("Qwen3ForCausalLM"),
-            "{}",
-            export.stderr
-        );
+        assert!(export.stdout.contains("Qwen3ForCausalLM"), "{}", export.stderr);
         assert_clean("the export", export.stdout);
     }
     for file in std::fs::read_dir(database.folder()).unwrap() {
-        assert_clean(
-            "a database file",
-            std::fs::read(file.unwrap().path()).unwrap(),
-        );
+        assert_clean("a database file", std::fs::read(file.unwrap().path()).unwrap());
     }
 }
 
@@ -137,15 +112,9 @@ async fn nothing_sent_over_http_is_kept_or_repeated() {
         .await;
     let send = async |method, path: &str, token: &str, body: Option<&Value>| {
         let mut request = collector.request(method, path).bearer_auth(token);
-        for header in [
-            "host",
-            "origin",
-            "user-agent",
-            "cookie",
-            "x-forwarded-for",
-            "content-type",
-            CANARY,
-        ] {
+        for header in
+            ["host", "origin", "user-agent", "cookie", "x-forwarded-for", "content-type", CANARY]
+        {
             request = request.header(header, CANARY);
         }
         let reply = Reply::to(request.body(body.map(Value::to_string).unwrap_or_default())).await;
@@ -161,22 +130,11 @@ async fn nothing_sent_over_http_is_kept_or_repeated() {
         statuses.extend(futures_util::future::join_all(posts).await);
     }
     let count = |want| statuses.iter().filter(|&&status| status == want).count();
-    assert!(
-        count(204) > 300 && count(422) > 100,
-        "{} and {}",
-        count(204),
-        count(422)
-    );
+    assert!(count(204) > 300 && count(422) > 100, "{} and {}", count(204), count(422));
     assert_eq!(count(204) + count(422), statuses.len());
 
     let document = collector.json("/openapi.json").await;
-    for path in document["paths"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .map(String::as_str)
-        .chain(["/{id}"])
-    {
+    for path in document["paths"].as_object().unwrap().keys().map(String::as_str).chain(["/{id}"]) {
         let path = path.replace("{id}", CANARY).replace("{token}", CANARY);
         for query in [
             "",
@@ -203,20 +161,11 @@ async fn nothing_in_an_imported_file_is_kept_or_repeated() {
     let events = [llm_initial(json!({})), usage(), llm_exit(json!({}))];
     source.file(
         "in",
-        format!(
-            "{}\n{}",
-            envelope(1, events),
-            envelope(2, [visual_gen_initial(json!({}))])
-        ),
+        format!("{}\n{}", envelope(1, events), envelope(2, [visual_gen_initial(json!({}))])),
     );
-    assert_eq!(
-        run(command(&source).args(["import", "in"])).await.code,
-        Some(0)
-    );
+    assert_eq!(run(command(&source).args(["import", "in"])).await.code, Some(0));
     let backup = run(command(&source).arg("export")).await.stdout;
-    let exported = backup
-        .lines()
-        .flat_map(|line| infected(&serde_json::from_str(line).unwrap()));
+    let exported = backup.lines().flat_map(|line| infected(&serde_json::from_str(line).unwrap()));
 
     let records = requests().into_iter().map(|(_, body)| body).chain(exported);
     let lines: Vec<_> = records.map(|record| record.to_string()).collect();

@@ -36,18 +36,12 @@ async fn twenty_kills_under_load_lose_no_acknowledged_report() {
         let mut collector = Collector::on(&database).start().await;
         let (http, url) = (collector.http.clone(), format!("{}{EVENTS}", collector.url));
         let sessions = round * SENDERS..(round + 1) * SENDERS;
-        let senders: Vec<_> = sessions
-            .map(|session| (session, AtomicU32::new(0)))
-            .collect();
-        let load = senders
-            .iter()
-            .map(|(session, count)| keep_reporting(&http, &url, *session, count));
+        let senders: Vec<_> = sessions.map(|session| (session, AtomicU32::new(0))).collect();
+        let load =
+            senders.iter().map(|(session, count)| keep_reporting(&http, &url, *session, count));
         let kill = async {
-            let under_way = async || {
-                senders
-                    .iter()
-                    .all(|(_, count)| count.load(Ordering::Relaxed) > 2)
-            };
+            let under_way =
+                async || senders.iter().all(|(_, count)| count.load(Ordering::Relaxed) > 2);
             eventually("every sender is under way", under_way).await;
             collector.kill().await;
         };
@@ -59,10 +53,7 @@ async fn twenty_kills_under_load_lose_no_acknowledged_report() {
         let acknowledged = u64::from(acknowledged.into_inner());
         // One more may have been committed, and its answer lost.
         let allowed = acknowledged..=acknowledged + 1;
-        assert!(
-            allowed.contains(&images_of(&collector, session).await),
-            "session {session}"
-        );
+        assert!(allowed.contains(&images_of(&collector, session).await), "session {session}");
     }
 }
 
@@ -72,10 +63,7 @@ async fn ride_out(collector: &Collector, begin: impl AsyncFnOnce(), end: impl As
     let report = async || {
         let session = next.fetch_add(1, Ordering::Relaxed).into();
         let reply = collector
-            .post(
-                EVENTS,
-                &envelope(session, [visual_gen_heartbeat(0, 7, json!({}))]),
-            )
+            .post(EVENTS, &envelope(session, [visual_gen_heartbeat(0, 7, json!({}))]))
             .await;
         match reply.status {
             204 => stored.lock().unwrap().push(session),
@@ -93,10 +81,7 @@ async fn ride_out(collector: &Collector, begin: impl AsyncFnOnce(), end: impl As
 
     end().await;
     // A load balancer sends no report until then.
-    eventually("it is ready again", async || {
-        collector.get("/readyz").await.status == 200
-    })
-    .await;
+    eventually("it is ready again", async || collector.get("/readyz").await.status == 200).await;
     eventually("reports are stored again", async || report().await == 204).await;
     for session in stored.into_inner().unwrap() {
         assert_eq!(images_of(collector, session).await, 7);
@@ -114,16 +99,8 @@ async fn a_full_disk_gives_503_and_then_recovers() {
     let set = async |limit| {
         prlimit(Some(collector.pid()), Resource::Fsize, limit).unwrap();
     };
-    let full = Rlimit {
-        current: Some(4096),
-        ..roomy
-    };
-    ride_out(
-        &collector,
-        async || set(full).await,
-        async || set(roomy).await,
-    )
-    .await;
+    let full = Rlimit { current: Some(4096), ..roomy };
+    ride_out(&collector, async || set(full).await, async || set(roomy).await).await;
     assert!(collector.log().contains("until storage recovers"));
 }
 
@@ -132,9 +109,7 @@ async fn a_full_disk_gives_503_and_then_recovers() {
 async fn a_database_restart_gives_503_and_then_recovers() {
     let control = async |variable| {
         let script = std::env::var(variable).expect(variable);
-        let status = tokio::process::Command::new("sh")
-            .args(["-c", &script])
-            .status();
+        let status = tokio::process::Command::new("sh").args(["-c", &script]).status();
         assert!(status.await.unwrap().success(), "{script}");
     };
     let collector = Collector::start().await;

@@ -9,22 +9,10 @@ use crate::support::{Collector, Database, Output, command, gzip, run, utf16};
 
 fn records() -> Vec<Value> {
     vec![
-        envelope_at(
-            "2026-03-10T23:50:00.000Z",
-            1,
-            [visual_gen_initial(json!({}))],
-        ),
-        envelope_at(
-            "2026-03-10T23:55:00.000Z",
-            1,
-            [visual_gen_heartbeat(0, 100, json!({}))],
-        ),
+        envelope_at("2026-03-10T23:50:00.000Z", 1, [visual_gen_initial(json!({}))]),
+        envelope_at("2026-03-10T23:55:00.000Z", 1, [visual_gen_heartbeat(0, 100, json!({}))]),
         vllm_first(2, json!({})),
-        envelope_at(
-            "2026-03-11T00:05:00.000Z",
-            1,
-            [visual_gen_exit(130, json!({}))],
-        ),
+        envelope_at("2026-03-11T00:05:00.000Z", 1, [visual_gen_exit(130, json!({}))]),
         vllm_heartbeat(2, 600),
     ]
 }
@@ -46,18 +34,11 @@ async fn import(database: &Database, content: impl AsRef<[u8]>) -> Output {
 async fn contents(database: &Database) -> String {
     let output = run(command(database).arg("export")).await;
     assert_eq!(output.code, Some(0), "{output:?}");
-    output
-        .stdout
-        .lines()
-        .filter(|line| line.contains("sessionId"))
-        .collect()
+    output.stdout.lines().filter(|line| line.contains("sessionId")).collect()
 }
 
 async fn serve(database: &Database) -> Collector {
-    Collector::on(database)
-        .args(["--retention", "100y"])
-        .start()
-        .await
+    Collector::on(database).args(["--retention", "100y"]).start().await
 }
 
 #[tokio::test]
@@ -98,24 +79,14 @@ async fn a_file_gives_the_same_sessions_however_it_was_saved() {
         ("UTF-16", utf16(&lines(&records))),
         ("pretty-printed", pretty.clone().into_bytes()),
         ("an array", json!(records).to_string().into_bytes()),
-        (
-            "a pretty array",
-            format!("{:#}", json!(records)).into_bytes(),
-        ),
+        ("a pretty array", format!("{:#}", json!(records)).into_bytes()),
         ("gzip of UTF-16", gzip(utf16(&pretty))),
-        (
-            "two gzip files joined",
-            [gzip(lines(head)), gzip(lines(tail))].concat(),
-        ),
+        ("two gzip files joined", [gzip(lines(head)), gzip(lines(tail))].concat()),
     ] {
         let database = Database::sqlite();
         let stdin = File::open(database.file("in", content)).unwrap();
         let output = run(command(&database).args(["import", "-"]).stdin(stdin)).await;
-        assert_eq!(
-            (output.code, output.stderr.as_str()),
-            (Some(0), ""),
-            "{form}"
-        );
+        assert_eq!((output.code, output.stderr.as_str()), (Some(0), ""), "{form}");
         assert_eq!(contents(&database).await, want, "{form}");
     }
 }
@@ -125,15 +96,7 @@ async fn bad_lines_are_named_and_good_ones_kept() {
     let database = Database::new().await;
     let good = |session| envelope(session, [llm_initial(json!({}))]).to_string();
     let mistyped = envelope(9, [llm_heartbeat(0, json!({ "seq": -1 }))]).to_string();
-    let content = [
-        &good(1),
-        &good(8)[..300],
-        "",
-        &good(2),
-        &mistyped,
-        "{\"a\":1}",
-        &good(3),
-    ];
+    let content = [&good(1), &good(8)[..300], "", &good(2), &mistyped, "{\"a\":1}", &good(3)];
     database.file("in.json", content.join("\n"));
     let output = run(command(&database).args(["import", "absent.json", "in.json"])).await;
     assert_eq!(output.code, Some(1));
@@ -147,25 +110,14 @@ async fn bad_lines_are_named_and_good_ones_kept() {
     for (line, want) in output.stderr.lines().zip(want) {
         assert!(line.starts_with(want), "{line}");
     }
-    assert_eq!(
-        serve(&database).await.json("/api/v1/sessions").await["total"],
-        3
-    );
+    assert_eq!(serve(&database).await.json("/api/v1/sessions").await["total"], 3);
 }
 
 #[tokio::test]
 async fn an_unknown_product_is_kept_with_one_warning() {
-    let of_stranger = |session| {
-        with(
-            envelope(session, [llm_initial(json!({}))]),
-            json!({ "clientId": "42" }),
-        )
-    };
-    let output = import(
-        &Database::sqlite(),
-        lines(&[of_stranger(1), of_stranger(2)]),
-    )
-    .await;
+    let of_stranger =
+        |session| with(envelope(session, [llm_initial(json!({}))]), json!({ "clientId": "42" }));
+    let output = import(&Database::sqlite(), lines(&[of_stranger(1), of_stranger(2)])).await;
     assert_eq!(
         (output.code, output.stderr.matches("--manifest").count()),
         (Some(0), 1),
@@ -177,14 +129,9 @@ async fn an_unknown_product_is_kept_with_one_warning() {
 #[tokio::test]
 async fn a_file_of_several_batches_is_imported_whole() {
     let database = Database::new().await;
-    let records: Vec<_> = (0..1001)
-        .map(|session| vllm_heartbeat(session, 0))
-        .collect();
+    let records: Vec<_> = (0..1001).map(|session| vllm_heartbeat(session, 0)).collect();
     assert_eq!(import(&database, lines(&records)).await.code, Some(0));
-    assert_eq!(
-        serve(&database).await.json("/api/v1/sessions").await["total"],
-        1001
-    );
+    assert_eq!(serve(&database).await.json("/api/v1/sessions").await["total"], 1001);
 }
 
 #[tokio::test]
@@ -207,9 +154,7 @@ async fn senders_go_on_after_a_restore() {
     let collector = serve(&old).await;
     collector.report(&of_deployment(3)).await;
     collector.report(&of_deployment(4)).await;
-    collector
-        .delete(&format!("/api/v1/sessions/{}", session_id(4)))
-        .await;
+    collector.delete(&format!("/api/v1/sessions/{}", session_id(4))).await;
     let backup = run(command(&old).arg("export")).await.stdout;
 
     let new = Database::new().await;
@@ -220,13 +165,7 @@ async fn senders_go_on_after_a_restore() {
     let restored = serve(&new).await;
     restored.report(&of_deployment(4)).await;
     restored.report(&of_deployment(5)).await;
-    assert_eq!(
-        restored
-            .get(&format!("/api/v1/sessions/{}", session_id(4)))
-            .await
-            .status,
-        404
-    );
+    assert_eq!(restored.get(&format!("/api/v1/sessions/{}", session_id(4))).await.status, 404);
     let deployment = collector.session(3).await["deployment"].clone();
     assert!(deployment.is_string());
     assert_eq!(restored.session(5).await["deployment"], deployment);

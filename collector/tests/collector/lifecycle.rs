@@ -35,61 +35,27 @@ async fn a_failed_start_is_one_line_with_its_cause() {
     let database = Database::sqlite();
     let busy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let busy = busy.local_addr().unwrap().to_string();
-    database.file(
-        "misspelt.json",
-        r#"{"name": "a", "clientId": "1", "setings": {}}"#,
-    );
+    database.file("misspelt.json", r#"{"name": "a", "clientId": "1", "setings": {}}"#);
     database.file("empty", "\n");
     for (variable, value, want) in [
-        (
-            "HUSHBEAT_LISTEN",
-            busy.as_str(),
-            "give another with --listen",
-        ),
+        ("HUSHBEAT_LISTEN", busy.as_str(), "give another with --listen"),
         ("HUSHBEAT_LISTEN", "0.0.0.0:0", "HUSHBEAT_READ_TOKEN"),
-        (
-            "HUSHBEAT_DATABASE",
-            "mysql://me:hunter2@127.0.0.1/x",
-            "sqlite://PATH",
-        ),
-        (
-            "HUSHBEAT_DATABASE",
-            "postgres://me:hunter2@127.0.0.1:port/x",
-            "postgres://",
-        ),
-        (
-            "HUSHBEAT_DATABASE",
-            "sqlite://empty/below-a-file.db",
-            "--database",
-        ),
+        ("HUSHBEAT_DATABASE", "mysql://me:hunter2@127.0.0.1/x", "sqlite://PATH"),
+        ("HUSHBEAT_DATABASE", "postgres://me:hunter2@127.0.0.1:port/x", "postgres://"),
+        ("HUSHBEAT_DATABASE", "sqlite://empty/below-a-file.db", "--database"),
         ("HUSHBEAT_MANIFEST", "absent.json", "absent.json"),
         ("HUSHBEAT_MANIFEST", "misspelt.json", "setings"),
-        (
-            "HUSHBEAT_READ_TOKEN_FILE",
-            "hunter2",
-            "HUSHBEAT_READ_TOKEN_FILE",
-        ),
+        ("HUSHBEAT_READ_TOKEN_FILE", "hunter2", "HUSHBEAT_READ_TOKEN_FILE"),
         ("HUSHBEAT_INGEST_TOKEN_FILE", "empty", "holds no token"),
-        (
-            "HUSHBEAT_INGEST_TOKEN",
-            "a=hunter2,b=hunter2",
-            "another name",
-        ),
+        ("HUSHBEAT_INGEST_TOKEN", "a=hunter2,b=hunter2", "another name"),
         ("HUSHBEAT_INGEST_TOKEN", "a=hunter2,b=", "entry 2"),
         ("HUSHBEAT_ADMIN_TOKEN", "hunter2 hunter3", "commas"),
     ] {
         let mut serve = command(&database);
         serve.arg("serve").env("HUSHBEAT_LISTEN", "127.0.0.1:0");
         let output = run(serve.env(variable, value)).await;
-        assert_eq!(
-            (output.code, output.stderr.lines().count()),
-            (Some(1), 1),
-            "{output:?}"
-        );
-        assert!(
-            output.stderr.contains(want) && !output.stderr.contains("hunter2"),
-            "{output:?}"
-        );
+        assert_eq!((output.code, output.stderr.lines().count()), (Some(1), 1), "{output:?}");
+        assert!(output.stderr.contains(want) && !output.stderr.contains("hunter2"), "{output:?}");
     }
 }
 
@@ -107,9 +73,7 @@ async fn a_duration_needs_its_unit() {
 async fn the_default_database_is_in_the_data_folder() {
     let scratch = Database::sqlite();
     let mut import = command(&scratch);
-    import
-        .env_remove("HUSHBEAT_DATABASE")
-        .env("XDG_DATA_HOME", scratch.folder());
+    import.env_remove("HUSHBEAT_DATABASE").env("XDG_DATA_HOME", scratch.folder());
     let output = run(import.arg("import").arg(scratch.file("none.jsonl", ""))).await;
     assert_eq!(output.code, Some(0), "{output:?}");
     assert!(scratch.folder().join("hushbeat/hushbeat.db").exists());

@@ -17,10 +17,7 @@ use crate::support::{Collector, Database, command, run};
 
 /// A collector that keeps reports of any age.
 async fn serve(database: &Database) -> Collector {
-    Collector::on(database)
-        .args(["--retention", "100y"])
-        .start()
-        .await
+    Collector::on(database).args(["--retention", "100y"]).start().await
 }
 
 async fn import(database: &Database, reports: &[Value]) {
@@ -48,10 +45,7 @@ async fn received(reports: &[Value]) -> Collector {
 
 /// JSON Lines.
 fn records(lines: &str) -> Vec<Value> {
-    lines
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 async fn api(collector: &Collector, route: &str) -> Value {
@@ -60,11 +54,7 @@ async fn api(collector: &Collector, route: &str) -> Value {
 
 /// Some members of an object, as an array.
 fn pick(object: &Value, keys: &str) -> Value {
-    let member = |key| {
-        object
-            .get(key)
-            .unwrap_or_else(|| panic!("no {key} in {object}"))
-    };
+    let member = |key| object.get(key).unwrap_or_else(|| panic!("no {key} in {object}"));
     keys.split(' ').map(member).cloned().collect()
 }
 
@@ -85,19 +75,12 @@ fn march(day: u32) -> String {
 }
 
 fn hours_ago(hours: i64) -> String {
-    format!(
-        "{:.3}",
-        Timestamp::now() - SignedDuration::from_hours(hours)
-    )
+    format!("{:.3}", Timestamp::now() - SignedDuration::from_hours(hours))
 }
 
 /// A VisualGen heartbeat whose requests have reached `images`.
 fn images_at(time: &str, session: u64, seq: u32, images: u32) -> Value {
-    envelope_at(
-        time,
-        session,
-        [visual_gen_heartbeat(seq, images, json!({}))],
-    )
+    envelope_at(time, session, [visual_gen_heartbeat(seq, images, json!({}))])
 }
 
 /// Changes that give a VisualGen event these metrics.
@@ -113,9 +96,7 @@ fn llm_usage(ordinal: u32, metrics: Value, changes: Value) -> Value {
         "ordinal": ordinal, "runtimeKind": "llm", "system": null, "visualGen": null,
         "llm": { "counters": counters, "metrics": metrics },
     });
-    event["parameters"] = [own, changes]
-        .into_iter()
-        .fold(event["parameters"].take(), with);
+    event["parameters"] = [own, changes].into_iter().fold(event["parameters"].take(), with);
     event
 }
 

@@ -8,17 +8,12 @@ use crate::support::{Collector, Database, Reply, command, run};
 
 #[track_caller]
 fn assert_snapshot(name: &str, actual: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/snapshots")
-        .join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots").join(name);
     if std::env::var_os("HUSHBEAT_BLESS").is_some() {
         std::fs::write(&path, actual).unwrap();
     }
     let committed = std::fs::read_to_string(&path).unwrap();
-    assert!(
-        committed == actual,
-        "{name} is stale; run again with HUSHBEAT_BLESS=1 and review it"
-    );
+    assert!(committed == actual, "{name} is stale; run again with HUSHBEAT_BLESS=1 and review it");
 }
 
 #[tokio::test]
@@ -39,9 +34,7 @@ async fn the_help_is_as_committed() {
     let database = Database::sqlite();
     let mut text = String::new();
     for name in [None, Some("serve"), Some("import"), Some("export")] {
-        text += &run(command(&database).args(name).arg("--help"))
-            .await
-            .stdout;
+        text += &run(command(&database).args(name).arg("--help")).await.stdout;
         text += "\n";
     }
     assert_snapshot("help.txt", &text);
@@ -51,20 +44,13 @@ async fn the_help_is_as_committed() {
 async fn pages_are_served_with_their_policy_and_can_be_cached() {
     let collector = Collector::on(&Database::sqlite()).start().await;
     let page = collector.get("/").await;
-    assert!(
-        page.headers["content-type"]
-            .to_str()
-            .unwrap()
-            .starts_with("text/html")
-    );
+    assert!(page.headers["content-type"].to_str().unwrap().starts_with("text/html"));
     assert_eq!(
         page.headers["content-security-policy"],
         hushbeat_dashboards::CONTENT_SECURITY_POLICY
     );
     assert_eq!(page.headers["x-content-type-options"], "nosniff");
-    let again = collector
-        .request(Method::GET, "/")
-        .header("if-none-match", &page.headers["etag"]);
+    let again = collector.request(Method::GET, "/").header("if-none-match", &page.headers["etag"]);
     assert_eq!(Reply::to(again).await.status, 304);
 }
 
@@ -79,10 +65,7 @@ async fn a_wrong_path_or_method_gets_the_usual_error_object() {
         (Method::POST, "/", 405, "method_not_allowed"),
     ] {
         let reply = Reply::to(collector.request(method, path)).await;
-        assert_eq!(
-            (reply.status, reply.json()["error"]["code"].as_str()),
-            (status, Some(code))
-        );
+        assert_eq!((reply.status, reply.json()["error"]["code"].as_str()), (status, Some(code)));
         assert_eq!(reply.headers.contains_key("allow"), status == 405, "{path}");
     }
 }

@@ -16,14 +16,9 @@ async fn session_after(collector: &Collector, session: u64, bodies: &[Value]) ->
 #[tokio::test]
 async fn vllm_lands_in_the_same_dimensions_as_other_engines() {
     let collector = Collector::start().await;
-    collector
-        .report(&envelope(1, [llm_initial(json!({}))]))
-        .await;
+    collector.report(&envelope(1, [llm_initial(json!({}))])).await;
     let other = collector.session(1).await;
-    let heartbeat = with(
-        vllm_heartbeat(2, 600),
-        json!({ "gpu_type": null, "new_key": 1 }),
-    );
+    let heartbeat = with(vllm_heartbeat(2, 600), json!({ "gpu_type": null, "new_key": 1 }));
     let vllm = session_after(&collector, 2, &[vllm_first(2, json!({})), heartbeat]).await;
 
     let same = "/runtimeKind /ingressPoint /status /initialReport /system/platform /system/gpuName \
@@ -33,27 +28,12 @@ async fn vllm_lands_in_the_same_dimensions_as_other_engines() {
         /llm/config/pipelineParallelSize /llm/config/features/prefix_caching \
         /llm/config/features/cuda_graphs /llm/config/features/speculative_decoding";
     for field in same.split(' ') {
-        assert_eq!(
-            vllm.pointer(field).expect(field),
-            other.pointer(field).unwrap(),
-            "{field}"
-        );
+        assert_eq!(vllm.pointer(field).expect(field), other.pointer(field).unwrap(), "{field}");
     }
-    assert_eq!(
-        (&vllm["product"], &vllm["version"]),
-        (&json!("vllm"), &json!("0.34.1"))
-    );
-    assert_eq!(
-        vllm["llm"]["config"]["settings"]["gpu_memory_utilization"],
-        0.85
-    );
+    assert_eq!((&vllm["product"], &vllm["version"]), (&json!("vllm"), &json!("0.34.1")));
+    assert_eq!(vllm["llm"]["config"]["settings"]["gpu_memory_utilization"], 0.85);
     assert_eq!(vllm["llm"]["metrics"], Value::Null);
-    assert_eq!(
-        collector
-            .json("/api/v1/sessions?gpuName=NVIDIA%20L40S")
-            .await["total"],
-        2
-    );
+    assert_eq!(collector.json("/api/v1/sessions?gpuName=NVIDIA%20L40S").await["total"], 2);
 }
 
 #[tokio::test]
@@ -63,36 +43,12 @@ async fn each_value_is_mapped_or_is_unknown() {
     let quantization = "/llm/config/quantizationAlgo";
     let cases = [
         (json!({ "gpu_count": 4.0 }), "/system/gpuCount", json!(4)),
-        (
-            json!({ "gpu_count": null }),
-            "/system/gpuCount",
-            json!(null),
-        ),
-        (
-            json!({ "gpu_count": "two" }),
-            "/system/gpuCount",
-            json!(null),
-        ),
-        (
-            json!({ "gpu_memory_per_device": -1 }),
-            "/system/gpuMemoryMB",
-            json!(null),
-        ),
-        (
-            json!({ "vllm_version": "0.9.2rc1+acme" }),
-            "/version",
-            json!("0.9.2rc1"),
-        ),
-        (
-            json!({ "context": "LLM_CLASS" }),
-            "/ingressPoint",
-            json!("llm_class"),
-        ),
-        (
-            json!({ "model_architecture": "AcmeForCausalLM" }),
-            architecture,
-            json!("other"),
-        ),
+        (json!({ "gpu_count": null }), "/system/gpuCount", json!(null)),
+        (json!({ "gpu_count": "two" }), "/system/gpuCount", json!(null)),
+        (json!({ "gpu_memory_per_device": -1 }), "/system/gpuMemoryMB", json!(null)),
+        (json!({ "vllm_version": "0.9.2rc1+acme" }), "/version", json!("0.9.2rc1")),
+        (json!({ "context": "LLM_CLASS" }), "/ingressPoint", json!("llm_class")),
+        (json!({ "model_architecture": "AcmeForCausalLM" }), architecture, json!("other")),
         (
             json!({ "model_architecture": "TransformersForCausalLM(Acme)" }),
             architecture,
@@ -104,21 +60,9 @@ async fn each_value_is_mapped_or_is_unknown() {
             json!("GPT2LMHeadModel"),
         ),
         (json!({ "quantization": null }), quantization, json!("none")),
-        (
-            json!({ "quantization": "awq_marlin" }),
-            quantization,
-            json!("W4A16_AWQ"),
-        ),
-        (
-            json!({ "quantization": "gptq" }),
-            quantization,
-            json!("GPTQ"),
-        ),
-        (
-            json!({ "quantization": "acme" }),
-            quantization,
-            json!("other"),
-        ),
+        (json!({ "quantization": "awq_marlin" }), quantization, json!("W4A16_AWQ")),
+        (json!({ "quantization": "gptq" }), quantization, json!("GPTQ")),
+        (json!({ "quantization": "acme" }), quantization, json!("other")),
         (
             json!({ "kv_connector": "NixlConnector" }),
             "/llm/config/settings/kv_connector",
@@ -139,12 +83,7 @@ async fn each_value_is_mapped_or_is_unknown() {
 
     let sparse = with(vllm_heartbeat(99, 0), json!({ "vllm_version": "0.4.0" }));
     let config = &session_after(&collector, 99, &[sparse]).await["llm"]["config"];
-    for field in [
-        "architectureClassName",
-        "quantizationAlgo",
-        "tensorParallelSize",
-        "dtype",
-    ] {
+    for field in ["architectureClassName", "quantizationAlgo", "tensorParallelSize", "dtype"] {
         assert_eq!(config[field], Value::Null, "{field}");
     }
 }
@@ -156,15 +95,9 @@ async fn a_body_needs_its_id_and_its_time() {
         (json!([]), json!(null)),
         (json!({ "log_time": 1 }), json!("uuid")),
         (vllm_first(1, json!({ "uuid": "my-host" })), json!("uuid")),
-        (
-            vllm_first(1, json!({ "log_time": "now" })),
-            json!("log_time"),
-        ),
+        (vllm_first(1, json!({ "log_time": "now" })), json!("log_time")),
     ] {
         let reply = collector.post("/ingest/vllm", &body).await;
-        assert_eq!(
-            (reply.status, &reply.json()["error"]["field"]),
-            (422, &field)
-        );
+        assert_eq!((reply.status, &reply.json()["error"]["field"]), (422, &field));
     }
 }

@@ -27,8 +27,6 @@ impl Decoders {
             let _held = turn;
             decode()
         });
-        decoding
-            .await
-            .map_err(|error| ApiError::internal("cannot decode an upload", error))?
+        decoding.await.map_err(|error| ApiError::internal("cannot decode an upload", error))?
     }
 }

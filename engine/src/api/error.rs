@@ -17,12 +17,7 @@ pub(crate) struct ApiError {
 
 impl ApiError {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self {
-            status: status.as_u16(),
-            message: message.into(),
-            param: None,
-            code: None,
-        }
+        Self { status: status.as_u16(), message: message.into(), param: None, code: None }
     }
 
     /// A 400 that names the parameter. `rule` follows its name: "must be at least 1".
@@ -38,10 +33,7 @@ impl ApiError {
     /// A 500. Only `what` is logged, because `cause` may hold part of the request.
     pub(crate) fn internal(what: &'static str, cause: impl std::fmt::Display) -> Self {
         tracing::error!("{what}");
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            format!("{what}: {cause}"),
-        )
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("{what}: {cause}"))
     }
 
     pub(crate) fn with_param(mut self, param: &str) -> Self {
@@ -68,11 +60,8 @@ impl ApiError {
 
     /// `{"error": {"message", "type", "param", "code"}}`.
     pub(crate) fn to_json(&self) -> Value {
-        let kind = if self.status().is_client_error() {
-            "invalid_request_error"
-        } else {
-            "server_error"
-        };
+        let kind =
+            if self.status().is_client_error() { "invalid_request_error" } else { "server_error" };
         json!({"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}})
     }
 }

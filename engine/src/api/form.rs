@@ -41,10 +41,7 @@ impl Form {
         let content_type = content_type.map_or(&[][..], |value| value.as_bytes());
         if !content_type.to_ascii_lowercase().starts_with(b"multipart/") {
             let params = Params::parse(&body).map_err(|error| {
-                bad_request(format!(
-                    "{}; send JSON or multipart/form-data",
-                    error.message()
-                ))
+                bad_request(format!("{}; send JSON or multipart/form-data", error.message()))
             })?;
             let files = Vec::new();
             return Ok(Self { params, files });
@@ -56,16 +53,9 @@ impl Form {
     }
 
     async fn from_parts(mut parts: Multipart) -> Result<Self, ApiError> {
-        let mut form = Self {
-            params: Params::default(),
-            files: Vec::new(),
-        };
+        let mut form = Self { params: Params::default(), files: Vec::new() };
         while let Some(part) = parts.next_field().await.map_err(|_| malformed())? {
-            let name = part
-                .name()
-                .unwrap_or_default()
-                .trim_end_matches("[]")
-                .to_owned();
+            let name = part.name().unwrap_or_default().trim_end_matches("[]").to_owned();
             // Some libraries give every part a file name, and browsers give an unused one "".
             let is_file = FILE_FIELDS.contains(&name.as_str())
                 && part.file_name().is_some_and(|name| !name.is_empty());
@@ -87,11 +77,7 @@ impl Form {
         // OpenAI's clients send an object as `object[key]` fields.
         match name.strip_suffix(']').and_then(|name| name.split_once('[')) {
             Some((object, key)) => {
-                let object = self
-                    .params
-                    .0
-                    .entry(object)
-                    .or_insert_with(|| Map::new().into());
+                let object = self.params.0.entry(object).or_insert_with(|| Map::new().into());
                 if let Value::Object(object) = object {
                     object.insert(key.to_owned(), value);
                 }
@@ -127,9 +113,7 @@ impl Form {
 
 fn decode_inline(value: &Value) -> Option<Bytes> {
     let text = value.as_str().or(value["image_url"].as_str())?;
-    let base64 = text
-        .split_once(";base64,")
-        .map_or(text, |(_, base64)| base64);
+    let base64 = text.split_once(";base64,").map_or(text, |(_, base64)| base64);
     let unwrapped: String = base64.split_ascii_whitespace().collect();
     BASE64_STANDARD.decode(unwrapped).ok().map(Bytes::from)
 }
@@ -144,9 +128,7 @@ async fn read_within(body: Body, limit: UploadLimit) -> Result<Vec<u8>, ApiError
             let discard = async { while let Some(Ok(_)) = chunks.next().await {} };
             let _ = tokio::time::timeout(DISCARD_TIME, discard).await;
             let UploadLimit { bytes, setting } = limit;
-            return Err(bad_request(format!(
-                "the upload is over {bytes} bytes ({setting})"
-            )));
+            return Err(bad_request(format!("the upload is over {bytes} bytes ({setting})")));
         }
         bytes.extend_from_slice(&chunk);
     }

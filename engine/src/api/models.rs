@@ -19,10 +19,7 @@ pub(crate) struct Models<T> {
 impl<T> Models<T> {
     /// `kind` completes "no … is loaded": "language model".
     pub(crate) fn new(kind: &'static str) -> Self {
-        Self {
-            kind,
-            loaded: Vec::new(),
-        }
+        Self { kind, loaded: Vec::new() }
     }
 
     pub(crate) fn insert(&mut self, name: &str, model: T) {
@@ -38,14 +35,11 @@ impl<T> Models<T> {
         let kind = self.kind;
         let names = || Vec::from_iter(self.loaded.iter().map(|(name, _)| name.as_str())).join(", ");
         match (name, self.loaded.as_slice()) {
-            (_, []) => Err(not_found(format!(
-                "this route needs a {kind}, and none is loaded"
-            ))),
+            (_, []) => Err(not_found(format!("this route needs a {kind}, and none is loaded"))),
             (None, [(_, only)]) => Ok(Arc::clone(only)),
-            (None, _) => Err(ApiError::invalid(
-                "model",
-                format!("is required; choose from: {}", names()),
-            )),
+            (None, _) => {
+                Err(ApiError::invalid("model", format!("is required; choose from: {}", names())))
+            }
             (Some(name), loaded) => match loaded.iter().find(|(id, _)| id == name) {
                 Some((_, model)) => Ok(Arc::clone(model)),
                 None => Err(not_found(format!(
@@ -58,9 +52,7 @@ impl<T> Models<T> {
 }
 
 fn not_found(message: String) -> ApiError {
-    ApiError::new(StatusCode::NOT_FOUND, message)
-        .with_param("model")
-        .with_code("model_not_found")
+    ApiError::new(StatusCode::NOT_FOUND, message).with_param("model").with_code("model_not_found")
 }
 
 /// One entry of `/v1/models`.
@@ -78,19 +70,15 @@ pub(crate) fn model_routes(cards: &[ModelCard]) -> Router {
     };
     let entries: Vec<Value> = cards.iter().map(entry).collect();
     let list = json!({"object": "list", "data": entries});
-    Router::new()
-        .route("/v1/models", get(Json(list.clone())))
-        .route(
-            "/v1/models/{*id}",
-            get(async move |Path(id): Path<String>| listed_model(&list, &id)),
-        )
+    Router::new().route("/v1/models", get(Json(list.clone()))).route(
+        "/v1/models/{*id}",
+        get(async move |Path(id): Path<String>| listed_model(&list, &id)),
+    )
 }
 
 /// The entry of `id` in an answer of `/v1/models`.
 pub(crate) fn listed_model(list: &Value, id: &str) -> Result<Json<Value>, ApiError> {
     let mut entries = list["data"].as_array().into_iter().flatten();
     let entry = entries.find(|entry| entry["id"] == id).cloned();
-    entry
-        .map(Json)
-        .ok_or_else(|| not_found("no such model is loaded; see /v1/models".into()))
+    entry.map(Json).ok_or_else(|| not_found("no such model is loaded; see /v1/models".into()))
 }

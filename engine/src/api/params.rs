@@ -46,8 +46,7 @@ impl Params {
     }
 
     pub(crate) fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, ApiError> {
-        self.optional(name)?
-            .ok_or_else(|| ApiError::invalid(name, "is required"))
+        self.optional(name)?.ok_or_else(|| ApiError::invalid(name, "is required"))
     }
 
     /// Refuses a choice that would change the reply's shape, rather than ignore it.
@@ -57,10 +56,9 @@ impl Params {
         supported: T,
     ) -> Result<(), ApiError> {
         match self.optional::<T>(name)? {
-            Some(value) if value != supported => Err(ApiError::invalid(
-                name,
-                format!("can only be {supported} here"),
-            )),
+            Some(value) if value != supported => {
+                Err(ApiError::invalid(name, format!("can only be {supported} here")))
+            }
             _ => Ok(()),
         }
     }

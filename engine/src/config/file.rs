@@ -21,10 +21,7 @@ pub(crate) struct ConfigFile {
 
 impl ConfigFile {
     pub(crate) fn read(path: &Path) -> Self {
-        Self {
-            path: path.to_owned(),
-            tree: parse(path),
-        }
+        Self { path: path.to_owned(), tree: parse(path) }
     }
 
     /// What the file holds, or `None` if it is not readable YAML.
@@ -36,8 +33,7 @@ impl ConfigFile {
         let Some(Self { path, tree }) = file else {
             return Ok(Config::default());
         };
-        tree.and_then(typed)
-            .with_context(|| format!("config file {}", path.display()))
+        tree.and_then(typed).with_context(|| format!("config file {}", path.display()))
     }
 }
 
@@ -46,15 +42,10 @@ fn parse(path: &Path) -> Result<Value> {
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| anyhow!("cannot be read: {error}; check the path given to --config"))?;
-    ensure!(
-        bytes.len() <= MAX_BYTES,
-        "is over 1 MiB; check the path given to --config"
-    );
+    ensure!(bytes.len() <= MAX_BYTES, "is over 1 MiB; check the path given to --config");
     // Only the reader understands every byte-order mark.
     serde_saphyr::from_reader(&bytes[..]).map_err(|error| {
-        let cause = error
-            .without_snippet()
-            .render_with_formatter(&UserMessageFormatter);
+        let cause = error.without_snippet().render_with_formatter(&UserMessageFormatter);
         anyhow!("not valid YAML: {cause}")
     })
 }

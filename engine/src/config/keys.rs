@@ -49,14 +49,8 @@ fn check_section(given: &Value, defaults: &Value, prefix: &str, known: &[String]
 fn nearest<'a>(key: &str, prefix: &str, known: &'a [String]) -> Option<&'a str> {
     let last_part = |path: &str| path.rsplit('.').next().unwrap_or(path).to_lowercase();
     let rank = |path: &'a String| {
-        let is_here = path
-            .strip_prefix(prefix)
-            .is_some_and(|name| !name.contains('.'));
-        (
-            strsim::jaro_winkler(&last_part(key), &last_part(path)),
-            is_here,
-            path.as_str(),
-        )
+        let is_here = path.strip_prefix(prefix).is_some_and(|name| !name.contains('.'));
+        (strsim::jaro_winkler(&last_part(key), &last_part(path)), is_here, path.as_str())
     };
     known
         .iter()

@@ -16,13 +16,9 @@ use crate::llm::{Delivery, Endpoint, Request, Runtime, endpoint_routes};
 use crate::perf::Record;
 
 pub(super) fn routes(runtime: &Arc<Runtime>) -> Router {
-    endpoint_routes(
-        CONTEXT_PREFIX,
-        runtime,
-        |runtime, endpoint, body| async move {
-            run_prompt(&runtime, endpoint, body).await.map_err(refusal)
-        },
-    )
+    endpoint_routes(CONTEXT_PREFIX, runtime, |runtime, endpoint, body| async move {
+        run_prompt(&runtime, endpoint, body).await.map_err(refusal)
+    })
 }
 
 async fn run_prompt(
@@ -34,12 +30,8 @@ async fn run_prompt(
     let mut timings = clock.arrival();
     let mut params = Params::read(body).await?;
     let stream = Delivery::read(endpoint, &mut params)?.stream;
-    let Request {
-        model,
-        prompt,
-        prompt_param,
-        ..
-    } = runtime.request(endpoint, params.clone()).await?;
+    let Request { model, prompt, prompt_param, .. } =
+        runtime.request(endpoint, params.clone()).await?;
     let capacity = model.executor.capacity();
     capacity.check((prompt_param, prompt.len()), ("max_tokens", 1))?;
 
@@ -47,9 +39,7 @@ async fn run_prompt(
     params.retain(|name, _| name != "prompt" && name != "messages");
     params.insert("prompt_token_ids".into(), prompt.clone().into());
 
-    let mut job = model
-        .executor
-        .submit(Input::Tokens(prompt), Goal::ExportKv)?;
+    let mut job = model.executor.submit(Input::Tokens(prompt), Goal::ExportKv)?;
     let kv = loop {
         match job.next().await? {
             Event::Scheduled { reused_blocks } => {
@@ -71,11 +61,6 @@ async fn run_prompt(
     let packed = transfer::pack(&header, &kv)
         .map_err(|cause| ApiError::internal("cannot pack KV", cause))?;
     timings.kv_transfer_bytes = Some(packed.len());
-    runtime.perf.record(Record {
-        id: None,
-        endpoint: endpoint.path(),
-        stream,
-        timings,
-    });
+    runtime.perf.record(Record { id: None, endpoint: endpoint.path(), stream, timings });
     Ok(packed)
 }

@@ -78,11 +78,7 @@ pub(crate) async fn start_coordinator(args: DisaggArgs, telemetry: Telemetry) ->
 }
 
 async fn health(State(coordinator): State<Arc<Coordinator>>) -> impl IntoResponse {
-    let Coordinator {
-        context,
-        generation,
-        ..
-    } = &*coordinator;
+    let Coordinator { context, generation, .. } = &*coordinator;
     let (code, status) = if context.is_ready() && generation.is_ready() {
         (StatusCode::OK, "ok")
     } else {
@@ -116,14 +112,8 @@ async fn complete(
 ) -> Result<Response, ApiError> {
     let handed_over = coordinator.hand_over(endpoint, body).await;
     let handed_over = handed_over.inspect_err(|error| coordinator.telemetry.unseen_failure(error));
-    let Accepted {
-        delivery,
-        model,
-        relay,
-    } = handed_over??;
-    delivery
-        .respond(&model, relay.into_events(), &coordinator.perf)
-        .await
+    let Accepted { delivery, model, relay } = handed_over??;
+    delivery.respond(&model, relay.into_events(), &coordinator.perf).await
 }
 
 struct Accepted {
@@ -159,20 +149,9 @@ impl Coordinator {
         let answer = ask(&self.generation, &path, transfer).await?;
         Ok(answer.map(|(call, response)| {
             let telemetry = self.telemetry.clone();
-            let relay = Relay {
-                call,
-                response,
-                called_time,
-                clock,
-                timings,
-                telemetry,
-                _place: place,
-            };
-            Accepted {
-                delivery,
-                model,
-                relay,
-            }
+            let relay =
+                Relay { call, response, called_time, clock, timings, telemetry, _place: place };
+            Accepted { delivery, model, relay }
         }))
     }
 

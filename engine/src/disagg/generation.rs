@@ -34,17 +34,11 @@ pub(super) fn routes(runtime: &Arc<Runtime>, max_transfer_bytes: usize) -> Route
         max_transfer_bytes,
         places: Arc::new(Semaphore::new(MAX_PENDING_TRANSFERS)),
     });
-    endpoint_routes(
-        GENERATION_PREFIX,
-        &server,
-        |server, endpoint, body| async move {
-            let mut tally = server.runtime.telemetry.completion(endpoint);
-            let events = server.generate(endpoint, body, &mut tally).await;
-            events
-                .inspect_err(|error| tally.fail(error))
-                .map_err(refusal)
-        },
-    )
+    endpoint_routes(GENERATION_PREFIX, &server, |server, endpoint, body| async move {
+        let mut tally = server.runtime.telemetry.completion(endpoint);
+        let events = server.generate(endpoint, body, &mut tally).await;
+        events.inspect_err(|error| tally.fail(error)).map_err(refusal)
+    })
 }
 
 impl GenerationServer {
@@ -64,20 +58,13 @@ impl GenerationServer {
         timings.kv_transfer_bytes = Some(bytes.len());
 
         let header = transfer::header(&bytes)?;
-        let model = self
-            .runtime
-            .models
-            .iter()
-            .find(|model| model.fingerprint == header.fingerprint);
+        let model =
+            self.runtime.models.iter().find(|model| model.fingerprint == header.fingerprint);
         let model = model.cloned().ok_or_else(|| {
             let message = "the context and generation servers have different weights; give both the same model";
             ApiError::new(StatusCode::BAD_GATEWAY, message)
         })?;
-        if header
-            .params
-            .get("prompt_token_ids")
-            .is_none_or(|ids| !ids.is_array())
-        {
+        if header.params.get("prompt_token_ids").is_none_or(|ids| !ids.is_array()) {
             return Err(transfer::malformed("it has no `prompt_token_ids`"));
         }
         let request = Request::read(model, endpoint, Params(header.params)).await?;
@@ -90,12 +77,7 @@ impl GenerationServer {
         let line = move |event| {
             if let ReplyEvent::Last { outcome, .. } = &event {
                 let (stream, timings) = (header.stream, outcome.timings.clone());
-                perf.record(Record {
-                    id: None,
-                    endpoint: endpoint.path(),
-                    stream,
-                    timings,
-                });
+                perf.record(Record { id: None, endpoint: endpoint.path(), stream, timings });
             }
             serde_json::to_string(&event).map(|json| json + "\n")
         };

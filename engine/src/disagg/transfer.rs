@@ -33,10 +33,7 @@ pub(super) struct Header {
 
 pub(super) fn max_bytes(model: &LanguageModel) -> usize {
     let longest_prompt = model.executor.capacity().longest_prompt();
-    model
-        .kv_shape
-        .bytes(longest_prompt)
-        .saturating_add(MAX_HEADER_BYTES)
+    model.kv_shape.bytes(longest_prompt).saturating_add(MAX_HEADER_BYTES)
 }
 
 pub(super) fn pack(header: &Header, kv: &Tensor) -> anyhow::Result<Vec<u8>> {
@@ -45,17 +42,12 @@ pub(super) fn pack(header: &Header, kv: &Tensor) -> anyhow::Result<Vec<u8>> {
 }
 
 pub(super) fn header(transfer: &[u8]) -> Result<Header, ApiError> {
-    let declared = transfer
-        .first_chunk()
-        .map(|length| u64::from_le_bytes(*length));
+    let declared = transfer.first_chunk().map(|length| u64::from_le_bytes(*length));
     if declared.is_none_or(|length| length > MAX_HEADER_BYTES as u64) {
         return Err(malformed("its header is missing or too large"));
     }
     let (_, file) = SafeTensors::read_metadata(transfer).map_err(malformed)?;
-    let json = file
-        .metadata()
-        .as_ref()
-        .and_then(|metadata| metadata.get(METADATA_KEY));
+    let json = file.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
     let json =
         json.ok_or_else(|| malformed("run the same version of the engine on every server"))?;
     serde_json::from_str(json).map_err(malformed)
@@ -77,8 +69,5 @@ pub(super) fn kv(
 }
 
 pub(super) fn malformed(cause: impl std::fmt::Display) -> ApiError {
-    ApiError::new(
-        StatusCode::BAD_REQUEST,
-        format!("the KV transfer is not usable: {cause}"),
-    )
+    ApiError::new(StatusCode::BAD_REQUEST, format!("the KV transfer is not usable: {cause}"))
 }

@@ -54,17 +54,12 @@ impl Worker {
 
     /// For the log: no password.
     fn name(&self) -> String {
-        format!(
-            "the {} server at {}",
-            self.role.name(),
-            self.url.origin().ascii_serialization()
-        )
+        format!("the {} server at {}", self.role.name(), self.url.origin().ascii_serialization())
     }
 
     fn set_down(&self, health: Health, cause: &str) {
         let before = self.health.send_replace(health);
-        self.failures
-            .fetch_add(usize::from(matches!(before, Health::Up(_))), Relaxed);
+        self.failures.fetch_add(usize::from(matches!(before, Health::Up(_))), Relaxed);
         if matches!(before, Health::Unknown | Health::Up(_)) {
             tracing::warn!("{} is not available: {cause}", self.name());
         }
@@ -73,12 +68,7 @@ impl Worker {
     async fn probe(&self) {
         let answer = async {
             let request = self.http.get(self.url(STATUS_PATH)).timeout(PROBE_TIMEOUT);
-            request
-                .send()
-                .await?
-                .error_for_status()?
-                .json::<WorkerStatus>()
-                .await
+            request.send().await?.error_for_status()?.json::<WorkerStatus>().await
         };
         match answer.await {
             Ok(status) if status.role == self.role => {
@@ -93,10 +83,9 @@ impl Worker {
             Err(error) if !error.is_status() && !error.is_decode() => {
                 self.set_down(Health::Down, &root_cause(&error));
             }
-            _ => self.set_down(
-                Health::Down,
-                &format!("start it with `--role {}`", self.role.name()),
-            ),
+            _ => {
+                self.set_down(Health::Down, &format!("start it with `--role {}`", self.role.name()))
+            }
         }
     }
 }
@@ -123,11 +112,7 @@ impl Call {
         &self,
         part: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, ApiError> {
-        self.watch(part)
-            .await
-            .ok()
-            .flatten()
-            .ok_or_else(|| self.lost())
+        self.watch(part).await.ok().flatten().ok_or_else(|| self.lost())
     }
 
     pub(super) fn lost(&self) -> ApiError {
@@ -167,17 +152,11 @@ impl Workers {
         for worker in &workers {
             tokio::spawn(keep_probing(Arc::downgrade(worker)));
         }
-        Self {
-            role,
-            workers,
-            turn: AtomicUsize::new(0),
-        }
+        Self { role, workers, turn: AtomicUsize::new(0) }
     }
 
     fn up(&self) -> impl Iterator<Item = (&Arc<Worker>, WorkerStatus)> {
-        self.workers
-            .iter()
-            .filter_map(|worker| Some((worker, worker.status()?)))
+        self.workers.iter().filter_map(|worker| Some((worker, worker.status()?)))
     }
 
     /// The largest transfer that a worker which is up takes.
@@ -191,11 +170,7 @@ impl Workers {
     }
 
     pub(super) fn summary(&self) -> Value {
-        let failures: usize = self
-            .workers
-            .iter()
-            .map(|worker| worker.failures.load(Relaxed))
-            .sum();
+        let failures: usize = self.workers.iter().map(|worker| worker.failures.load(Relaxed)).sum();
         json!({"up": self.up().count(), "total": self.workers.len(), "failures": failures})
     }
 
@@ -226,27 +201,18 @@ impl Workers {
 
     /// Equally busy workers take turns.
     fn least_busy(&self, size: usize) -> Option<Call> {
-        let fitting = self
-            .up()
-            .filter(|(_, status)| size <= status.max_transfer_bytes);
+        let fitting = self.up().filter(|(_, status)| size <= status.max_transfer_bytes);
         let mut candidates: Vec<_> = fitting.map(|(worker, _)| worker).collect();
-        let turn = self
-            .turn
-            .fetch_add(1, Relaxed)
-            .checked_rem(candidates.len())?;
+        let turn = self.turn.fetch_add(1, Relaxed).checked_rem(candidates.len())?;
         candidates.rotate_left(turn);
-        let worker = candidates
-            .into_iter()
-            .min_by_key(|worker| worker.calls.load(Relaxed))?;
+        let worker = candidates.into_iter().min_by_key(|worker| worker.calls.load(Relaxed))?;
         worker.calls.fetch_add(1, Relaxed);
         Some(Call(Arc::clone(worker)))
     }
 
     fn none_available(&self) -> ApiError {
-        let message = format!(
-            "no {} server is available; see the coordinator's log",
-            self.role.name()
-        );
+        let message =
+            format!("no {} server is available; see the coordinator's log", self.role.name());
         ApiError::unavailable(message).with_code("no_worker")
     }
 }

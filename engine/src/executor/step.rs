@@ -59,10 +59,7 @@ impl<'a> Step<'a> {
                 causal_mask: None,
             }
         };
-        Self {
-            parts: chunks.iter().map(part).collect(),
-            stores,
-        }
+        Self { parts: chunks.iter().map(part).collect(), stores }
     }
 
     /// `[row]`, as u32.
@@ -80,10 +77,7 @@ impl<'a> Step<'a> {
     /// Each request's last row of `hidden`: the rows that need logits.
     pub(crate) fn last_rows(&self, hidden: &Tensor) -> Result<Tensor> {
         let last = |part: &Part| (part.first_row + part.tokens.len() - 1) as u32;
-        hidden.index_select(
-            &Tensor::from_iter(self.parts.iter().map(last), &Device::Cpu)?,
-            0,
-        )
+        hidden.index_select(&Tensor::from_iter(self.parts.iter().map(last), &Device::Cpu)?, 0)
     }
 
     /// Stores the new keys and values, and attends causally. All three are `[row, head, dim]`,
@@ -101,12 +95,7 @@ impl<'a> Step<'a> {
             if end - start > 1 && part.causal_mask.is_none() {
                 part.causal_mask = Some(causal_mask(start, end)?);
             }
-            store.write(
-                layer,
-                part.blocks,
-                start,
-                &[part.rows(keys)?, part.rows(values)?],
-            )?;
+            store.write(layer, part.blocks, start, &[part.rows(keys)?, part.rows(values)?])?;
             let known = store.read(layer, part.blocks, end)?;
             attend(&part.rows(queries)?, &known, part.causal_mask.as_ref())
         });
@@ -116,10 +105,7 @@ impl<'a> Step<'a> {
     /// As [`Self::self_attention`], over what [`super::Model::encode`] gave for each request.
     pub(crate) fn cross_attention(&self, layer: usize, queries: &Tensor) -> Result<Tensor> {
         let outputs = self.parts.iter().map(|part| {
-            let encoded = self
-                .stores
-                .cross
-                .read(layer, part.cross_blocks, part.encoder_len)?;
+            let encoded = self.stores.cross.read(layer, part.cross_blocks, part.encoder_len)?;
             attend(&part.rows(queries)?, &encoded, None)
         });
         Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0)
@@ -129,9 +115,7 @@ impl<'a> Step<'a> {
 /// `[end - start, end]`: minus infinity where a key comes after the query, else zero.
 fn causal_mask(start: usize, end: usize) -> Result<Tensor> {
     let range = |from: usize| Tensor::arange(from as u32, end as u32, &Device::Cpu);
-    let is_visible = range(0)?
-        .unsqueeze(0)?
-        .broadcast_le(&range(start)?.unsqueeze(1)?)?;
+    let is_visible = range(0)?.unsqueeze(0)?.broadcast_le(&range(start)?.unsqueeze(1)?)?;
     is_visible.to_dtype(DType::F32)?.log()
 }
 
@@ -140,9 +124,7 @@ fn attend(queries: &Tensor, [keys, values]: &[Tensor; 2], mask: Option<&Tensor>)
     let (known, kv_heads, _) = keys.dims3()?;
     // Query heads that share a key head are stacked, so that keys need not be repeated.
     // candle's matmul can be silently wrong on a transposed left side, so this one is contiguous.
-    let queries = (queries * (dim as f64).powf(-0.5))?
-        .transpose(0, 1)?
-        .contiguous()?;
+    let queries = (queries * (dim as f64).powf(-0.5))?.transpose(0, 1)?.contiguous()?;
     let queries = queries.reshape((kv_heads, (), dim))?;
     let mut scores = queries.matmul(&keys.permute((1, 2, 0))?)?;
     if let Some(mask) = mask {
@@ -150,8 +132,5 @@ fn attend(queries: &Tensor, [keys, values]: &[Tensor; 2], mask: Option<&Tensor>)
         scores = by_head.broadcast_add(mask)?.reshape(scores.shape())?;
     }
     let mixed = candle_nn::ops::softmax_last_dim(&scores)?.matmul(&values.transpose(0, 1)?)?;
-    mixed
-        .reshape((heads, rows, dim))?
-        .transpose(0, 1)?
-        .reshape((rows, heads * dim))
+    mixed.reshape((heads, rows, dim))?.transpose(0, 1)?.reshape((rows, heads * dim))
 }

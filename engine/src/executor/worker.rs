@@ -32,12 +32,7 @@ impl Ticket {
         place: OwnedSemaphorePermit,
         events: Events,
     ) -> Self {
-        Self {
-            queued: Some((input, place)),
-            goal,
-            events,
-            finished: false,
-        }
+        Self { queued: Some((input, place)), goal, events, finished: false }
     }
 
     fn send(&self, event: Event) {
@@ -46,9 +41,7 @@ impl Ticket {
     }
 
     fn fail(&mut self, cause: &Error) {
-        let _ = self
-            .events
-            .send(Err(ApiError::internal("the model failed", cause)));
+        let _ = self.events.send(Err(ApiError::internal("the model failed", cause)));
         self.finished = true;
     }
 
@@ -71,16 +64,8 @@ impl Worker {
         telemetry: Telemetry,
     ) -> anyhow::Result<Self> {
         let store = |blocks| KvStore::new(model.spec().kv, blocks, capacity.block_size);
-        let stores = Stores {
-            own: store(capacity.blocks)?,
-            cross: store(capacity.cross_blocks)?,
-        };
-        Ok(Self {
-            model,
-            stores,
-            scheduler: Scheduler::new(capacity),
-            telemetry,
-        })
+        let stores = Stores { own: store(capacity.blocks)?, cross: store(capacity.cross_blocks)? };
+        Ok(Self { model, stores, scheduler: Scheduler::new(capacity), telemetry })
     }
 
     pub(super) fn run(mut self, inbox: &Receiver<Sequence<Ticket>>) {
@@ -124,10 +109,7 @@ impl Worker {
                         running.sequence.owner.fail(&cause);
                     }
                 }
-                Err(cause) => self.scheduler.running()[chunk.request]
-                    .sequence
-                    .owner
-                    .fail(cause),
+                Err(cause) => self.scheduler.running()[chunk.request].sequence.owner.fail(cause),
             }
         }
     }
@@ -135,20 +117,12 @@ impl Worker {
 
 /// Fills the blocks of a newly admitted job with what no step computes.
 fn begin(running: &mut Running<Ticket>, model: &dyn Model, stores: &mut Stores) -> Result<()> {
-    let input = running
-        .sequence
-        .owner
-        .queued
-        .take()
-        .map(|(input, _place)| input);
+    let input = running.sequence.owner.queued.take().map(|(input, _place)| input);
     let reused_blocks = match input {
         Some(Input::Tokens(_)) => running.blocks().len(),
         _ => 0,
     };
-    running
-        .sequence
-        .owner
-        .send(Event::Scheduled { reused_blocks });
+    running.sequence.owner.send(Event::Scheduled { reused_blocks });
     match input {
         Some(Input::Features { features, .. }) => {
             for (layer, kv) in model.encode(&features)?.iter().enumerate() {
@@ -170,12 +144,7 @@ fn go_on(running: &mut Running<Ticket>, logits: &Tensor, stores: &Stores) -> Res
         return Ok(());
     };
     let pick = picker.pick(logits)?;
-    let Sequence {
-        tokens,
-        max_len,
-        owner,
-        ..
-    } = &mut running.sequence;
+    let Sequence { tokens, max_len, owner, .. } = &mut running.sequence;
     tokens.push(pick.token);
     let finish = if pick.is_end {
         Some(Finish::Stop)
@@ -183,10 +152,7 @@ fn go_on(running: &mut Running<Ticket>, logits: &Tensor, stores: &Stores) -> Res
         (tokens.len() == *max_len).then_some(Finish::Length)
     };
     owner.finished = finish.is_some();
-    owner.send(Event::Token {
-        token: pick.token,
-        finish,
-    });
+    owner.send(Event::Token { token: pick.token, finish });
     Ok(())
 }
 

@@ -66,10 +66,7 @@ impl BlockPool {
             parent = self.tree.child(parent, block_tokens);
             parent
         };
-        tokens
-            .chunks_exact(self.block_size)
-            .map_while(descend)
-            .collect()
+        tokens.chunks_exact(self.block_size).map_while(descend).collect()
     }
 
     /// Room for `tokens` tokens, starting with what is known of `prefix`. `None` unless all of
@@ -83,11 +80,7 @@ impl BlockPool {
         }
         blocks.iter().for_each(|&block| self.hold(block));
         self.promised += promised;
-        Some(Lease {
-            published: blocks.len(),
-            blocks,
-            promised,
-        })
+        Some(Lease { published: blocks.len(), blocks, promised })
     }
 
     /// Takes promised blocks until `lease` covers `tokens` tokens.
@@ -151,10 +144,7 @@ impl BlockPool {
     }
 
     fn evict(&mut self) -> BlockId {
-        let (_, block) = self
-            .idle
-            .pop_first()
-            .expect("a promised block is free or idle");
+        let (_, block) = self.idle.pop_first().expect("a promised block is free or idle");
         self.tree.remove_leaf(block);
         block
     }

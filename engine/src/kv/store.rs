@@ -39,25 +39,15 @@ impl KvStore {
         let slots = blocks.saturating_mul(block_size);
         // A failed allocation in candle would abort the process.
         ensure!(
-            Vec::<u8>::new()
-                .try_reserve_exact(shape.bytes(slots))
-                .is_ok(),
+            Vec::<u8>::new().try_reserve_exact(shape.bytes(slots)).is_ok(),
             "a KV pool of {slots} tokens needs {} MiB, more than this machine has; lower \
              `kv_cache_config.max_tokens` or `max_cross_tokens`",
             shape.bytes(slots) >> 20
         );
-        let zeros = || {
-            Tensor::zeros(
-                (slots, shape.heads, shape.head_dim),
-                DType::F32,
-                &Device::Cpu,
-            )
-        };
+        let zeros =
+            || Tensor::zeros((slots, shape.heads, shape.head_dim), DType::F32, &Device::Cpu);
         let layers = (0..shape.layers).map(|_| Ok([zeros()?, zeros()?]));
-        Ok(Self {
-            block_size,
-            layers: layers.collect::<Result<_>>()?,
-        })
+        Ok(Self { block_size, layers: layers.collect::<Result<_>>()? })
     }
 
     /// Stores keys and values, both `[token, head, dim]`, from position `start` of a sequence.
@@ -93,9 +83,7 @@ impl KvStore {
     ) -> Result<[Tensor; 2]> {
         let runs = self.runs(blocks, 0..tokens);
         let gather = |stored: &Tensor| {
-            let parts = runs
-                .iter()
-                .map(|run| stored.narrow(0, run.start, run.len()));
+            let parts = runs.iter().map(|run| stored.narrow(0, run.start, run.len()));
             Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)
         };
         let [keys, values] = &self.layers[layer];
@@ -106,12 +94,7 @@ impl KvStore {
     /// on the block size.
     pub(crate) fn export(&self, blocks: &[BlockId], tokens: usize) -> Result<Tensor> {
         let layer = |layer| Tensor::stack(&self.read(layer, blocks, tokens)?, 0);
-        Tensor::stack(
-            &(0..self.layers.len())
-                .map(layer)
-                .collect::<Result<Vec<_>>>()?,
-            0,
-        )
+        Tensor::stack(&(0..self.layers.len()).map(layer).collect::<Result<Vec<_>>>()?, 0)
     }
 
     pub(crate) fn import(&mut self, blocks: &[BlockId], kv: &Tensor) -> Result<()> {

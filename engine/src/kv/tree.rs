@@ -41,11 +41,7 @@ impl ReuseTree {
         if self.nodes.len() <= block {
             self.nodes.resize_with(block + 1, || None);
         }
-        self.nodes[block] = Some(Node {
-            key,
-            parent,
-            children: HashMap::new(),
-        });
+        self.nodes[block] = Some(Node { key, parent, children: HashMap::new() });
     }
 
     pub(super) fn remove_leaf(&mut self, block: BlockId) {

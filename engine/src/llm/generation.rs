@@ -78,23 +78,16 @@ impl Generation {
         let usage = Usage {
             prompt_tokens: prompt.len(),
             completion_tokens: 0,
-            cached_tokens: handover
-                .as_ref()
-                .map_or(0, |handover| handover.cached_tokens),
+            cached_tokens: handover.as_ref().map_or(0, |handover| handover.cached_tokens),
         };
-        let continued = prompt
-            .last()
-            .filter(|_| request.endpoint == Endpoint::Completions);
+        let continued = prompt.last().filter(|_| request.endpoint == Endpoint::Completions);
         let detokenizer = Detokenizer::new(&model.tokenizer, continued.copied());
         let (input, transfer_place) = match handover {
             Some(Handover { kv, place, .. }) => (Input::Transferred { prompt, kv }, Some(place)),
             None => (Input::Tokens(prompt), None),
         };
         let picker = Box::new(Sampler::new(request.sampling, model.end_tokens.clone()));
-        let goal = Goal::Generate {
-            max_tokens: request.max_tokens.1,
-            picker,
-        };
+        let goal = Goal::Generate { max_tokens: request.max_tokens.1, picker };
         let job = model.executor.submit(input, goal)?;
         tally.queued();
         if let Some(seconds) = timings.kv_transfer_sec {
@@ -160,11 +153,7 @@ impl Generation {
             return Ok(ReplyEvent::Text(text));
         };
         self.tally.succeed(self.usage, finish);
-        let outcome = Outcome {
-            finish,
-            usage: self.usage,
-            timings: self.timings.clone(),
-        };
+        let outcome = Outcome { finish, usage: self.usage, timings: self.timings.clone() };
         Ok(ReplyEvent::Last { text, outcome })
     }
 }

@@ -49,18 +49,11 @@ impl Llama {
         let layers = (0..config.num_hidden_layers.get())
             .map(|index| Layer::new(config, &weights.pp("model.layers").pp(index)))
             .collect::<Result<Vec<_>>>()?;
-        let kv = KvShape {
-            layers: layers.len(),
-            heads: config.kv_heads(),
-            head_dim: config.head_dim(),
-        };
+        let kv =
+            KvShape { layers: layers.len(), heads: config.kv_heads(), head_dim: config.head_dim() };
         Ok(Self {
             fingerprint: fingerprint(&layers)?,
-            spec: ModelSpec {
-                kv,
-                max_positions: config.max_positions(),
-                encoder: None,
-            },
+            spec: ModelSpec { kv, max_positions: config.max_positions(), encoder: None },
             rotary_frequencies: Tensor::new(frequencies, &Device::Cpu)?.unsqueeze(0)?,
             norm: rms_norm(hidden, config.rms_norm_eps, weights.pp("model.norm"))?,
             head: if config.tie_word_embeddings {
@@ -123,8 +116,7 @@ impl Model for Llama {
             let gated = (layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?;
             hidden = (hidden + layer.down.forward(&gated)?)?;
         }
-        self.head
-            .forward(&self.norm.forward(&step.last_rows(&hidden)?)?)
+        self.head.forward(&self.norm.forward(&step.last_rows(&hidden)?)?)
     }
 }
 
@@ -138,9 +130,7 @@ fn fingerprint(layers: &[Layer]) -> Result<u64> {
     let mut checksum = 0u64;
     for projection in layers.iter().flat_map(|layer| [&layer.key, &layer.value]) {
         for weight in projection.weight().get(0)?.to_vec1::<f32>()? {
-            checksum = checksum
-                .wrapping_mul(31)
-                .wrapping_add(weight.to_bits().into());
+            checksum = checksum.wrapping_mul(31).wrapping_add(weight.to_bits().into());
         }
     }
     Ok(checksum)

@@ -62,10 +62,7 @@ impl Delivery {
                 }
             }
         }
-        Err(ApiError::internal(
-            "a reply ended early",
-            "it had no last token",
-        ))
+        Err(ApiError::internal("a reply ended early", "it had no last token"))
     }
 }
 
@@ -101,10 +98,8 @@ impl Writer {
         let events = stream::iter([first]).chain(rest);
         let body =
             Body::from_stream(events.map(move |event| Ok::<_, Infallible>(self.chunks(event))));
-        let headers = [
-            (header::CONTENT_TYPE, "text/event-stream"),
-            (header::CACHE_CONTROL, "no-cache"),
-        ];
+        let headers =
+            [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")];
         (headers, body).into_response()
     }
 
@@ -166,16 +161,9 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         if let Some(timings) = self.timings.take() {
-            let Delivery {
-                endpoint, stream, ..
-            } = self.delivery;
+            let Delivery { endpoint, stream, .. } = self.delivery;
             let id = Some(std::mem::take(&mut self.id));
-            self.perf.record(Record {
-                id,
-                endpoint: endpoint.path(),
-                stream,
-                timings,
-            });
+            self.perf.record(Record { id, endpoint: endpoint.path(), stream, timings });
         }
     }
 }

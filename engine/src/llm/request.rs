@@ -78,15 +78,7 @@ impl Request {
         };
         let room = model.executor.capacity().room_after(prompt.len());
         let max_tokens = max_tokens.unwrap_or(("max_tokens", room.clamp(1, default_tokens)));
-        Ok(Self {
-            model,
-            endpoint,
-            prompt,
-            prompt_param,
-            max_tokens,
-            sampling,
-            stops,
-        })
+        Ok(Self { model, endpoint, prompt, prompt_param, max_tokens, sampling, stops })
     }
 }
 
@@ -122,10 +114,7 @@ fn seed(params: &mut Params) -> Result<Option<u64>, ApiError> {
         return Ok(None);
     };
     match seed.as_u64().or(seed.as_i64().map(i64::cast_unsigned)) {
-        None => Err(ApiError::invalid(
-            "seed",
-            "must be a whole number of at most 64 bits",
-        )),
+        None => Err(ApiError::invalid("seed", "must be a whole number of at most 64 bits")),
         seed => Ok(seed),
     }
 }

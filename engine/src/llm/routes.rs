@@ -70,8 +70,6 @@ impl Runtime {
         let request = self.request(endpoint, params).await?;
         let model = Arc::clone(&request.model);
         let generation = Generation::start(request, None, (clock, timings), tally)?;
-        delivery
-            .respond(&model.name, generation.into_events(), &self.perf)
-            .await
+        delivery.respond(&model.name, generation.into_events(), &self.perf).await
     }
 }

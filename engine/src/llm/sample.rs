@@ -26,24 +26,15 @@ pub(super) struct Sampler {
 impl Sampler {
     pub(super) fn new(sampling: Sampling, end_tokens: Vec<u32>) -> Self {
         let random = StdRng::seed_from_u64(sampling.seed.unwrap_or_else(rand::random));
-        Self {
-            sampling,
-            end_tokens,
-            random,
-        }
+        Self { sampling, end_tokens, random }
     }
 
     fn sample(&mut self, logits: &Tensor) -> Result<u32> {
-        let Sampling {
-            temperature, top_p, ..
-        } = self.sampling;
+        let Sampling { temperature, top_p, .. } = self.sampling;
         let probabilities =
             candle_nn::ops::softmax_last_dim(&(logits / temperature)?)?.to_vec1()?;
         let candidates = nucleus(&probabilities, top_p as f32);
-        let total: f64 = candidates
-            .iter()
-            .map(|(_, chance)| f64::from(*chance))
-            .sum();
+        let total: f64 = candidates.iter().map(|(_, chance)| f64::from(*chance)).sum();
         let mut left = self.random.random::<f64>() * total;
         let drawn = candidates.iter().find(|(_, chance)| {
             left -= f64::from(*chance);
@@ -63,10 +54,7 @@ impl TokenPicker for Sampler {
         } else {
             self.sample(logits)?
         };
-        Ok(Pick {
-            token,
-            is_end: self.end_tokens.contains(&token),
-        })
+        Ok(Pick { token, is_end: self.end_tokens.contains(&token) })
     }
 }
 
@@ -96,10 +84,7 @@ mod tests {
 
     #[test]
     fn tokens_are_drawn_as_often_as_temperature_and_top_p_say() {
-        let logits = Tensor::new(&[0.1f32, 0.6, 0.3], &Device::Cpu)
-            .unwrap()
-            .log()
-            .unwrap();
+        let logits = Tensor::new(&[0.1f32, 0.6, 0.3], &Device::Cpu).unwrap().log().unwrap();
         for (temperature, top_p, shares) in [
             (0.0, 1.0, [0.0, 1.0, 0.0]),
             (1.0, 1.0, [0.1, 0.6, 0.3]),
@@ -107,26 +92,13 @@ mod tests {
             (1.0, 0.8, [0.0, 0.6 / 0.9, 0.3 / 0.9]),
             (1.0, 0.0, [0.0, 1.0, 0.0]),
         ] {
-            let mut sampler = Sampler::new(
-                Sampling {
-                    temperature,
-                    top_p,
-                    seed: Some(1),
-                },
-                vec![],
-            );
+            let mut sampler = Sampler::new(Sampling { temperature, top_p, seed: Some(1) }, vec![]);
             let mut seen = [0.0f64; 3];
             for _ in 0..4000 {
                 seen[sampler.pick(&logits).unwrap().token as usize] += 1.0 / 4000.0;
             }
-            let is_near = seen
-                .iter()
-                .zip(shares)
-                .all(|(seen, share)| (seen - share).abs() < 0.03);
-            assert!(
-                is_near,
-                "temperature {temperature}, top_p {top_p}: {seen:?}"
-            );
+            let is_near = seen.iter().zip(shares).all(|(seen, share)| (seen - share).abs() < 0.03);
+            assert!(is_near, "temperature {temperature}, top_p {top_p}: {seen:?}");
         }
     }
 }

@@ -8,31 +8,18 @@ pub(super) struct StopStrings {
 
 impl StopStrings {
     pub(super) fn new(stops: Vec<String>) -> Self {
-        Self {
-            stops,
-            held: String::new(),
-        }
+        Self { stops, held: String::new() }
     }
 
     /// The text that is now safe to show, and whether a stop string follows it.
     pub(super) fn push(&mut self, text: &str, is_end: bool) -> (String, bool) {
         self.held.push_str(text);
-        let found = self
-            .stops
-            .iter()
-            .filter_map(|stop| self.held.find(stop))
-            .min();
+        let found = self.stops.iter().filter_map(|stop| self.held.find(stop)).min();
         let may_start_one = |&at: &usize| {
-            !is_end
-                && self
-                    .stops
-                    .iter()
-                    .any(|stop| stop.starts_with(&self.held[at..]))
+            !is_end && self.stops.iter().any(|stop| stop.starts_with(&self.held[at..]))
         };
         let mut starts = self.held.char_indices().map(|(at, _)| at);
-        let safe = found
-            .or_else(|| starts.find(may_start_one))
-            .unwrap_or(self.held.len());
+        let safe = found.or_else(|| starts.find(may_start_one)).unwrap_or(self.held.len());
         (self.held.drain(..safe).collect(), found.is_some())
     }
 }
@@ -58,11 +45,7 @@ mod tests {
                 let (text, found) = matcher.push(piece, index + 1 == pieces.len());
                 outcome = (outcome.0 + &text, found);
             }
-            assert_eq!(
-                outcome,
-                (shown.to_owned(), stopped),
-                "{stops:?} in {pieces:?}"
-            );
+            assert_eq!(outcome, (shown.to_owned(), stopped), "{stops:?} in {pieces:?}");
         }
     }
 }

@@ -25,9 +25,7 @@ pub(super) struct ChatTemplate(Environment<'static>);
 impl ChatTemplate {
     /// `None` for a base model, which has no template.
     pub(super) fn load(source: &ModelSource) -> Result<Option<Self>> {
-        let config: Value = source
-            .find_json("tokenizer_config.json")?
-            .unwrap_or_default();
+        let config: Value = source.find_json("tokenizer_config.json")?.unwrap_or_default();
         let template = match source.find("chat_template.jinja")? {
             Some(path) => {
                 Some(fs::read_to_string(path).context("cannot read chat_template.jinja")?)
@@ -35,19 +33,12 @@ impl ChatTemplate {
             None => configured_template(&config["chat_template"]).map(str::to_owned),
         };
         let compiled = template.map(|template| Self::compile(&template, &config));
-        compiled
-            .transpose()
-            .context("its chat template is not usable")
+        compiled.transpose().context("its chat template is not usable")
     }
 
     fn compile(template: &str, config: &Value) -> Result<Self, Error> {
         let mut jinja = Environment::new();
-        jinja.set_syntax(
-            SyntaxConfig::builder()
-                .trim_blocks(true)
-                .lstrip_blocks(true)
-                .build()?,
-        );
+        jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         jinja.add_function("raise_exception", |message: String| {
             Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message))
@@ -62,9 +53,7 @@ impl ChatTemplate {
             }
         }
         // Jinja reads every line ending as a newline.
-        let template = template
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n");
+        let template = template.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         jinja.add_template_owned(NAME, template)?;
         Ok(Self(jinja))
     }
@@ -76,29 +65,16 @@ impl ChatTemplate {
             tools => (),
             documents => (),
         };
-        let prompt = self
-            .0
-            .get_template(NAME)
-            .and_then(|template| template.render(variables));
+        let prompt = self.0.get_template(NAME).and_then(|template| template.render(variables));
         prompt.map_err(|error| {
-            let cause = error
-                .detail()
-                .map_or_else(|| error.to_string(), str::to_owned);
-            ApiError::invalid(
-                "messages",
-                format!("do not suit the model's chat template: {cause}"),
-            )
+            let cause = error.detail().map_or_else(|| error.to_string(), str::to_owned);
+            ApiError::invalid("messages", format!("do not suit the model's chat template: {cause}"))
         })
     }
 }
 
 /// One template, or a list of named ones.
 fn configured_template(entry: &Value) -> Option<&str> {
-    let default = || {
-        entry
-            .as_array()?
-            .iter()
-            .find(|named| named["name"] == "default")
-    };
+    let default = || entry.as_array()?.iter().find(|named| named["name"] == "default");
     entry.as_str().or_else(|| default()?["template"].as_str())
 }

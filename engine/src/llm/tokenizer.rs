@@ -18,15 +18,9 @@ impl Tokenizer {
         let mut inner =
             tokenizers::Tokenizer::from_file(source.file("tokenizer.json")?).map_err(damaged)?;
         // A file saved after training may still ask for these, which would alter prompts silently.
-        inner
-            .with_padding(None)
-            .with_truncation(None)
-            .map_err(damaged)?;
+        inner.with_padding(None).with_truncation(None).map_err(damaged)?;
         let longest = inner.get_vocab(true).keys().map(String::len).max();
-        Ok(Self {
-            inner,
-            longest_token_bytes: longest.unwrap_or(1).max(1),
-        })
+        Ok(Self { inner, longest_token_bytes: longest.unwrap_or(1).max(1) })
     }
 
     /// A lower bound that costs nothing, to refuse a huge prompt without tokenizing it.
@@ -65,11 +59,7 @@ impl Detokenizer {
     pub(super) fn new(tokenizer: &Arc<Tokenizer>, before: Option<u32>) -> Self {
         let is_whole = |token: &u32| tokenizer.decode(&[*token]).is_ok_and(|text| !is_cut(&text));
         let tokens = Vec::from_iter(before.filter(is_whole));
-        Self {
-            tokenizer: Arc::clone(tokenizer),
-            shown: tokens.len(),
-            tokens,
-        }
+        Self { tokenizer: Arc::clone(tokenizer), shown: tokens.len(), tokens }
     }
 
     pub(super) fn push(&mut self, token: u32) {

@@ -46,21 +46,15 @@ impl Capacity {
     pub(crate) fn new(spec: &ModelSpec, config: &Config) -> Result<Self> {
         let kv = &config.kv_cache_config;
         let (block_size, batch) = (kv.tokens_per_block.get(), config.max_batch_size.get());
-        let max_seq_len = (config.max_seq_len).map_or(spec.max_positions, |limit| {
-            spec.max_positions.min(limit.get())
-        });
+        let max_seq_len = (config.max_seq_len)
+            .map_or(spec.max_positions, |limit| spec.max_positions.min(limit.get()));
         // A limit on the decoder's input says nothing of an encoder that declares its own.
         let max_encoder_len = spec.encoder.map_or(0, |encoder| {
             (encoder.max_source_positions).unwrap_or(config.max_input_len.get())
         });
         if spec.encoder.is_some() {
             // No parameter of such a request could make it smaller.
-            holds_one(
-                "cross-attention",
-                "max_cross_tokens",
-                kv.max_cross_tokens,
-                max_encoder_len,
-            )?;
+            holds_one("cross-attention", "max_cross_tokens", kv.max_cross_tokens, max_encoder_len)?;
             holds_one("KV", "max_tokens", kv.max_tokens, max_seq_len)?;
         }
         let blocks_for = |tokens: usize| tokens.div_ceil(block_size);
@@ -104,20 +98,11 @@ impl Capacity {
         let total = prompt_len.saturating_add(max_tokens);
         let asked = format!("{prompt_len} prompt tokens and {max_tokens} to generate");
         let rule = if prompt_len == 0 {
-            return Err(ApiError::invalid(
-                prompt_param,
-                "must have at least one token",
-            ));
+            return Err(ApiError::invalid(prompt_param, "must have at least one token"));
         } else if prompt_len > self.max_input_len {
-            format!(
-                "{prompt_len} tokens, and `max_input_len` is {}",
-                self.max_input_len
-            )
+            format!("{prompt_len} tokens, and `max_input_len` is {}", self.max_input_len)
         } else if total > self.max_seq_len {
-            format!(
-                "{asked} make {total}, and `max_seq_len` is {}",
-                self.max_seq_len
-            )
+            format!("{asked} make {total}, and `max_seq_len` is {}", self.max_seq_len)
         } else if total.div_ceil(self.block_size) > self.blocks {
             format!(
                 "{asked} need {} KV blocks of {} tokens, and the pool has {} \
@@ -130,11 +115,7 @@ impl Capacity {
         } else {
             return Ok(());
         };
-        let param = if prompt_len > self.longest_prompt() {
-            prompt_param
-        } else {
-            reply_param
-        };
+        let param = if prompt_len > self.longest_prompt() { prompt_param } else { reply_param };
         Err(ApiError::invalid(param, format!("is too large: {rule}"))
             .with_code("context_length_exceeded"))
     }

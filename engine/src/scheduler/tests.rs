@@ -5,22 +5,12 @@ use serde_json::{Value, json};
 use super::*;
 use crate::kv::KvShape;
 
-const WHISPER: Option<Encoder> = Some(Encoder {
-    max_source_positions: Some(1500),
-});
+const WHISPER: Option<Encoder> = Some(Encoder { max_source_positions: Some(1500) });
 const CLIP: Origin = Origin::Features { positions: 1500 };
 
 fn capacity(encoder: Option<Encoder>, config: Value) -> anyhow::Result<Capacity> {
-    let kv = KvShape {
-        layers: 1,
-        heads: 1,
-        head_dim: 1,
-    };
-    let spec = ModelSpec {
-        kv,
-        max_positions: 448,
-        encoder,
-    };
+    let kv = KvShape { layers: 1, heads: 1, head_dim: 1 };
+    let spec = ModelSpec { kv, max_positions: 448, encoder };
     Capacity::new(&spec, &serde_json::from_value(config)?)
 }
 
@@ -37,12 +27,7 @@ fn enqueue(
     max_len: usize,
 ) {
     let tokens = (0..prompt).collect();
-    scheduler.enqueue(Sequence {
-        tokens,
-        max_len,
-        origin,
-        owner,
-    });
+    scheduler.enqueue(Sequence { tokens, max_len, origin, owner });
 }
 
 fn admit_all(scheduler: &mut Scheduler<char>) -> String {
@@ -66,11 +51,7 @@ fn a_request_waits_in_turn_until_its_blocks_are_sure_and_cancelling_frees_them()
     for (owner, max_len) in [('a', 48), ('b', 32), ('c', 16), ('d', 16)] {
         enqueue(&mut scheduler, owner, Origin::Tokens, 2, max_len);
     }
-    assert_eq!(
-        admit_all(&mut scheduler),
-        "a",
-        "c would fit, but b came first"
-    );
+    assert_eq!(admit_all(&mut scheduler), "a", "c would fit, but b came first");
     step(&mut scheduler);
     scheduler.retire(|owner| "ac".contains(*owner));
     assert_eq!(admit_all(&mut scheduler), "bd");
@@ -109,21 +90,13 @@ fn only_kv_computed_here_from_tokens_alone_is_reused() {
         enqueue(&mut scheduler, 'b', second, 48, 64);
         let running = scheduler.admit().unwrap();
         assert_eq!(running.computed(), reused, "{first:?} then {second:?}");
-        assert!(
-            running
-                .cross_blocks()
-                .iter()
-                .all(|block| !first_cross.contains(block))
-        );
+        assert!(running.cross_blocks().iter().all(|block| !first_cross.contains(block)));
     }
 }
 
 #[test]
 fn a_clip_waits_for_the_cross_attention_pool() {
-    let mut scheduler = scheduler(
-        WHISPER,
-        json!({"kv_cache_config": {"max_cross_tokens": 1500}}),
-    );
+    let mut scheduler = scheduler(WHISPER, json!({"kv_cache_config": {"max_cross_tokens": 1500}}));
     enqueue(&mut scheduler, 'a', CLIP, 4, 448);
     enqueue(&mut scheduler, 'b', CLIP, 4, 448);
     assert_eq!(admit_all(&mut scheduler), "a");
@@ -133,9 +106,7 @@ fn a_clip_waits_for_the_cross_attention_pool() {
 
 #[test]
 fn the_decoders_limit_sizes_the_cross_pool_only_when_the_encoder_declares_none() {
-    let undeclared = Some(Encoder {
-        max_source_positions: None,
-    });
+    let undeclared = Some(Encoder { max_source_positions: None });
     for (encoder, max_input_len, positions, blocks) in [
         (WHISPER, 1024, 1500, 94),
         (WHISPER, 4096, 1500, 94),
@@ -144,10 +115,7 @@ fn the_decoders_limit_sizes_the_cross_pool_only_when_the_encoder_declares_none()
     ] {
         let config = json!({"max_input_len": max_input_len, "max_batch_size": 1});
         let capacity = capacity(encoder, config).unwrap();
-        assert_eq!(
-            (capacity.max_encoder_len, capacity.cross_blocks),
-            (positions, blocks)
-        );
+        assert_eq!((capacity.max_encoder_len, capacity.cross_blocks), (positions, blocks));
     }
 }
 
@@ -155,8 +123,5 @@ fn the_decoders_limit_sizes_the_cross_pool_only_when_the_encoder_declares_none()
 fn a_cross_pool_too_small_for_one_request_is_refused_with_the_numbers() {
     let config = json!({"kv_cache_config": {"max_cross_tokens": 1024}});
     let error = capacity(WHISPER, config).unwrap_err().to_string();
-    assert!(
-        error.contains("holds 1024 positions, and one request needs 1500"),
-        "{error}"
-    );
+    assert!(error.contains("holds 1024 positions, and one request needs 1500"), "{error}");
 }

@@ -18,10 +18,7 @@ impl Cache {
             .or_else(|| Some(hf_home()?.join("hub")))
             .context("there is no home folder to cache models in; set HF_HOME")?;
         let name = format!("models--{}", id.replace('/', "--"));
-        Ok(Self {
-            locks: root.join(".locks").join(&name),
-            folder: root.join(name),
-        })
+        Ok(Self { locks: root.join(".locks").join(&name), folder: root.join(name) })
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -40,8 +37,7 @@ impl Cache {
         file.write_all(commit.as_bytes())?;
         // A temporary file is private, and a cache may be shared.
         #[cfg(unix)]
-        file.as_file()
-            .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+        file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         file.persist(path)?;
         Ok(())
     }

@@ -128,10 +128,7 @@ impl Repository {
                 attempt.stop()
             }
         });
-        let response = self.send(
-            self.request(Method::HEAD, revision, file, within_hub)?,
-            file,
-        )?;
+        let response = self.send(self.request(Method::HEAD, revision, file, within_hub)?, file)?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
@@ -145,10 +142,7 @@ impl Repository {
                 etag: etag.to_owned(),
                 size: (header("x-linked-size").or(own_length)).and_then(|size| size.parse().ok()),
             })),
-            _ => bail!(
-                "{} does not answer as a model hub; check HF_ENDPOINT",
-                self.host()
-            ),
+            _ => bail!("{} does not answer as a model hub; check HF_ENDPOINT", self.host()),
         }
     }
 

@@ -30,9 +30,8 @@ impl ModelSource {
         if self.find(file)?.is_some() {
             return Ok([file.to_owned()].into());
         }
-        let index: ShardIndex = self
-            .find_json(&format!("{file}.index.json"))?
-            .with_context(|| self.missing(file))?;
+        let index: ShardIndex =
+            self.find_json(&format!("{file}.index.json"))?.with_context(|| self.missing(file))?;
         let folder = &file[..file.rfind('/').map_or(0, |slash| slash + 1)];
         let shards = index.weight_map.values();
         Ok(shards.map(|shard| format!("{folder}{shard}")).collect())

@@ -9,10 +9,7 @@ use symphonia::core::packet::Packet;
 const OPUS_RATE: u32 = 48_000;
 
 pub(super) enum Codec {
-    Opus {
-        decoder: Box<OpusDecoder>,
-        channels: usize,
-    },
+    Opus { decoder: Box<OpusDecoder>, channels: usize },
     Symphonia(Box<dyn AudioDecoder>),
 }
 
@@ -30,10 +27,7 @@ impl Codec {
             return Some(Self::Opus { decoder, channels });
         }
         let codecs = symphonia::default::get_codecs();
-        codecs
-            .make_audio_decoder(params, &AudioDecoderOptions::default())
-            .ok()
-            .map(Self::Symphonia)
+        codecs.make_audio_decoder(params, &AudioDecoderOptions::default()).ok().map(Self::Symphonia)
     }
 
     /// `None` for a damaged packet.
@@ -42,9 +36,7 @@ impl Codec {
         let (rate, channels) = match self {
             Self::Opus { decoder, channels } => {
                 interleaved.resize(OpusDecoder::MAX_FRAME_SIZE_48K * *channels, 0.0);
-                let frames = decoder
-                    .decode_float(&packet.data, &mut interleaved, false)
-                    .ok()?;
+                let frames = decoder.decode_float(&packet.data, &mut interleaved, false).ok()?;
                 let end = frames.saturating_sub(packet.trim_end.get() as usize);
                 interleaved.truncate(end * *channels);
                 interleaved.drain(..end.min(packet.trim_start.get() as usize) * *channels);
@@ -57,9 +49,6 @@ impl Codec {
             }
         };
         let mean = |frame: &[f32]| frame.iter().sum::<f32>() / channels as f32;
-        Some(Decoded {
-            rate,
-            mono: interleaved.chunks(channels).map(mean).collect(),
-        })
+        Some(Decoded { rate, mono: interleaved.chunks(channels).map(mean).collect() })
     }
 }

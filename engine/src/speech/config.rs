@@ -21,18 +21,12 @@ pub(crate) struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self {
-            max_upload_bytes: nonzero(25 << 20),
-            max_audio_sec: nonzero(3600),
-        }
+        Self { max_upload_bytes: nonzero(25 << 20), max_audio_sec: nonzero(3600) }
     }
 }
 
 impl Config {
     pub(super) fn upload_limit(&self) -> UploadLimit {
-        UploadLimit {
-            bytes: self.max_upload_bytes.get(),
-            setting: "speech.max_upload_bytes",
-        }
+        UploadLimit { bytes: self.max_upload_bytes.get(), setting: "speech.max_upload_bytes" }
     }
 }

@@ -42,23 +42,14 @@ impl Mel {
         let (length, frames) = (samples.len(), samples.len() / HOP);
         // Frames are centred on their hop, so each end is mirrored for half a frame.
         let before: Vec<f32> = samples[1..=FRAME / 2].iter().rev().copied().collect();
-        let after: Vec<f32> = samples[..length - 1]
-            .iter()
-            .rev()
-            .take(FRAME / 2)
-            .copied()
-            .collect();
+        let after: Vec<f32> = samples[..length - 1].iter().rev().take(FRAME / 2).copied().collect();
         samples.splice(..0, before);
         samples.extend(after);
         let padded = Tensor::from_vec(samples, length + FRAME, &Device::Cpu)?;
         let windows = padded.unfold(0, FRAME, HOP)?.narrow(0, 0, frames)?;
         let mut parts = Vec::new();
         for part in windows.chunk(frames.div_ceil(FRAMES_AT_ONCE), 0)? {
-            let squares = part
-                .contiguous()?
-                .matmul(&self.fourier)?
-                .sqr()?
-                .chunk(2, 1)?;
+            let squares = part.contiguous()?.matmul(&self.fourier)?.sqr()?.chunk(2, 1)?;
             let power = (&squares[0] + &squares[1])?.matmul(&self.filters)?;
             parts.push((power.maximum(1e-10)?.log()? / std::f64::consts::LN_10)?);
         }

@@ -25,20 +25,13 @@ impl Picker {
         timestamps: bool,
     ) -> Self {
         let opening = opening.iter().copied().collect();
-        Self {
-            vocabulary,
-            opening,
-            timestamps,
-            transcript: Vec::new(),
-        }
+        Self { vocabulary, opening, timestamps, transcript: Vec::new() }
     }
 
     fn next_of_transcript(&mut self, logits: &mut [f32]) -> u32 {
         let vocabulary = &self.vocabulary;
-        let at_start = vocabulary
-            .begin_suppress_tokens
-            .iter()
-            .filter(|_| self.transcript.is_empty());
+        let at_start =
+            vocabulary.begin_suppress_tokens.iter().filter(|_| self.transcript.is_empty());
         for &token in vocabulary.suppress_tokens.iter().chain(at_start).flatten() {
             logits[token as usize] = FORBIDDEN;
         }
@@ -52,31 +45,18 @@ impl Picker {
 
     /// A transcript with timestamps is a run of `start text end`, and its times never go back.
     fn apply_timestamp_rules(&self, logits: &mut [f32]) {
-        let (end, zero) = (
-            self.vocabulary.end as usize,
-            self.vocabulary.first_timestamp(),
-        );
+        let (end, zero) = (self.vocabulary.end as usize, self.vocabulary.first_timestamp());
         let (others, times) = logits.split_at_mut(zero as usize);
         // The token that turns timestamps off comes just before them.
         others[zero as usize - 1] = FORBIDDEN;
-        let latest = self
-            .transcript
-            .iter()
-            .rev()
-            .find_map(|token| token.checked_sub(zero));
+        let latest = self.transcript.iter().rev().find_map(|token| token.checked_sub(zero));
         let latest = latest.unwrap_or(0) as usize;
         match self.transcript[..] {
             [] => {
                 others.fill(FORBIDDEN);
-                let last_allowed = self
-                    .vocabulary
-                    .max_initial_timestamp_index
-                    .unwrap_or(times.len());
-                times
-                    .iter_mut()
-                    .skip(last_allowed)
-                    .skip(1)
-                    .for_each(|logit| *logit = FORBIDDEN);
+                let last_allowed =
+                    self.vocabulary.max_initial_timestamp_index.unwrap_or(times.len());
+                times.iter_mut().skip(last_allowed).skip(1).for_each(|logit| *logit = FORBIDDEN);
             }
             // A segment has ended: the next may start at the same time, or the window may end.
             [.., text, last] if text < zero && last >= zero => {
@@ -88,12 +68,7 @@ impl Picker {
         }
         // Neighbouring times split their likelihood, so they compete with text as one.
         let best_other = others.iter().copied().fold(FORBIDDEN, f32::max);
-        if times
-            .iter()
-            .map(|logit| (logit - best_other).exp())
-            .sum::<f32>()
-            > 1.0
-        {
+        if times.iter().map(|logit| (logit - best_other).exp()).sum::<f32>() > 1.0 {
             others.fill(FORBIDDEN);
         }
     }
@@ -107,10 +82,7 @@ impl TokenPicker for Picker {
             Some(None) => likeliest(&logits, self.vocabulary.languages()),
             None => self.next_of_transcript(&mut logits),
         };
-        Ok(Pick {
-            token,
-            is_end: token == self.vocabulary.end,
-        })
+        Ok(Pick { token, is_end: token == self.vocabulary.end })
     }
 }
 

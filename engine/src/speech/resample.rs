@@ -20,15 +20,7 @@ impl Resampler {
     pub(super) fn new(from: u32, to: u32) -> Result<Self> {
         let window = WindowFunction::BlackmanHarris2;
         let filter = (from != to).then(|| {
-            Fft::new_custom(
-                from as usize,
-                to as usize,
-                CHUNK,
-                1,
-                1,
-                window,
-                FixedSync::Both,
-            )
+            Fft::new_custom(from as usize, to as usize, CHUNK, 1, 1, window, FixedSync::Both)
         });
         Ok(Self {
             filter: filter.transpose()?,
@@ -50,8 +42,7 @@ impl Resampler {
         let used = self.pending.len() - chunks.remainder().len();
         for chunk in chunks {
             let chunk = InterleavedSlice::new(chunk, 1, chunk.len())?;
-            self.output
-                .append(&mut filter.process(&chunk, None)?.take_data());
+            self.output.append(&mut filter.process(&chunk, None)?.take_data());
         }
         self.pending.drain(..used);
         Ok(())

@@ -67,9 +67,7 @@ impl Service {
     ) -> Result<(Transcript, Response), ApiError> {
         let mut form = Form::read(request, self.config.upload_limit()).await?;
         let params = &mut form.params;
-        let model = self
-            .models
-            .pick(params.optional::<String>("model")?.as_deref())?;
+        let model = self.models.pick(params.optional::<String>("model")?.as_deref())?;
         let format: Format = params.optional("response_format")?.unwrap_or_default();
         params.only("stream", false)?;
         let language = match params.optional::<String>("language")? {
@@ -78,10 +76,7 @@ impl Service {
         };
         let (file, max_seconds) = (form.required_file("file")?, self.config.max_audio_sec.get());
         let listener = Arc::clone(&model);
-        let recording = self
-            .decoders
-            .run(move || listener.listen(file, max_seconds))
-            .await?;
+        let recording = self.decoders.run(move || listener.listen(file, max_seconds)).await?;
         record.audio(recording.length);
         let transcript = model.transcribe(&recording, language, record).await?;
         let response = match format {

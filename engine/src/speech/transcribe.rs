@@ -45,14 +45,8 @@ impl SpeechModel {
     pub(super) fn listen(&self, file: Bytes, max_seconds: usize) -> Result<Recording, ApiError> {
         let samples = audio::decode(file, SAMPLE_RATE, max_seconds)?;
         let length = Duration::from_secs_f64(samples.len() as f64 / f64::from(SAMPLE_RATE));
-        let spectrogram = self
-            .mel
-            .spectrogram(samples, self.window_frames)
-            .map_err(failed)?;
-        Ok(Recording {
-            spectrogram,
-            length,
-        })
+        let spectrogram = self.mel.spectrogram(samples, self.window_frames).map_err(failed)?;
+        Ok(Recording { spectrogram, length })
     }
 
     /// With no `language`, the first window decides it.
@@ -73,10 +67,7 @@ impl SpeechModel {
                 .and_then(|window| window.pad_with_zeros(0, 0, self.window_frames - length))
                 .map_err(failed)?;
             let decoded = self.decode(window, language, timestamps, record).await?;
-            language = self
-                .vocabulary
-                .languages()
-                .find(|token| decoded.opening.contains(token));
+            language = self.vocabulary.languages().find(|token| decoded.opening.contains(token));
             usage.prompt_tokens += decoded.opening.len();
             usage.completion_tokens +=
                 decoded.reply.len() + usize::from(decoded.finish == Finish::Stop);
@@ -87,17 +78,8 @@ impl SpeechModel {
             words.extend(kept.iter().filter(|&&token| token < self.vocabulary.end));
             start += positions.map_or(length, |positions| positions * FRAMES_PER_POSITION);
         }
-        let text = self
-            .tokenizer
-            .decode(&words, true)
-            .map_err(failed)?
-            .trim()
-            .to_owned();
-        Ok(Transcript {
-            text,
-            usage,
-            finish,
-        })
+        let text = self.tokenizer.decode(&words, true).map_err(failed)?.trim().to_owned();
+        Ok(Transcript { text, usage, finish })
     }
 
     async fn decode(
@@ -109,20 +91,12 @@ impl SpeechModel {
     ) -> Result<Decoded, ApiError> {
         let opening = self.vocabulary.opening(language, timestamps);
         let mut tokens: Vec<u32> = opening.iter().map_while(|token| *token).collect();
-        let picker = Picker::new(
-            Arc::clone(&self.vocabulary),
-            &opening[tokens.len()..],
-            timestamps,
-        );
-        let features = Features {
-            values: window,
-            positions: self.window_frames / FRAMES_PER_POSITION,
-        };
+        let picker =
+            Picker::new(Arc::clone(&self.vocabulary), &opening[tokens.len()..], timestamps);
+        let features =
+            Features { values: window, positions: self.window_frames / FRAMES_PER_POSITION };
         let mut job = self.executor.submit(
-            Input::Features {
-                features,
-                decoder_prompt: tokens.clone(),
-            },
+            Input::Features { features, decoder_prompt: tokens.clone() },
             Goal::Generate {
                 max_tokens: self.executor.capacity().room_after(tokens.len()),
                 picker: Box::new(picker),
@@ -143,11 +117,7 @@ impl SpeechModel {
             }
         };
         let reply = tokens.split_off(opening.len().min(tokens.len()));
-        Ok(Decoded {
-            opening: tokens,
-            reply,
-            finish,
-        })
+        Ok(Decoded { opening: tokens, reply, finish })
     }
 }
 
@@ -181,12 +151,7 @@ mod tests {
             ("one unfinished segment", &[100, 1, 2], 3, None),
             ("ends with a segment", &[100, 1, 150, 150, 2, 170], 6, None),
             ("ends in mid-sentence", &[100, 1, 150, 155, 2], 2, Some(50)),
-            (
-                "ends as one starts",
-                &[100, 1, 150, 150, 2, 170, 170],
-                5,
-                Some(70),
-            ),
+            ("ends as one starts", &[100, 1, 150, 150, 2, 170, 170], 5, Some(70)),
             ("would never move on", &[100, 100, 1], 3, None),
         ] {
             assert_eq!(settled(reply, 100), (&reply[..kept], resume_at), "{case}");

@@ -28,11 +28,7 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub(super) fn validate(&self, size: usize) -> Result<()> {
-        let suppressed = self
-            .suppress_tokens
-            .iter()
-            .chain(&self.begin_suppress_tokens)
-            .flatten();
+        let suppressed = self.suppress_tokens.iter().chain(&self.begin_suppress_tokens).flatten();
         let mut tokens = (self.lang_to_id.values().chain(self.task_to_id.values()))
             .chain(suppressed)
             .chain([&self.start, &self.no_timestamps]);
@@ -54,24 +50,15 @@ impl Vocabulary {
 
     /// The token for a code such as `en` or `pt-BR`. A model of English alone has none.
     pub(super) fn language(&self, tag: &str) -> Result<Option<u32>, ApiError> {
-        let code = tag
-            .trim()
-            .split(['-', '_'])
-            .next()
-            .unwrap_or_default()
-            .to_lowercase();
+        let code = tag.trim().split(['-', '_']).next().unwrap_or_default().to_lowercase();
         match self.lang_to_id.get(&format!("<|{code}|>")) {
             Some(&token) => Ok(Some(token)),
             None if self.lang_to_id.is_empty() && code == "en" => Ok(None),
-            None if self.lang_to_id.is_empty() => Err(ApiError::invalid(
-                "language",
-                "can only be en with this model",
-            )),
+            None if self.lang_to_id.is_empty() => {
+                Err(ApiError::invalid("language", "can only be en with this model"))
+            }
             None => {
-                let codes = self
-                    .lang_to_id
-                    .keys()
-                    .map(|name| name.trim_matches(['<', '|', '>']));
+                let codes = self.lang_to_id.keys().map(|name| name.trim_matches(['<', '|', '>']));
                 let rule = format!("must be one of: {}", Vec::from_iter(codes).join(", "));
                 Err(ApiError::invalid("language", rule))
             }

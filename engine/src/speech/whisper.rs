@@ -38,10 +38,7 @@ impl WhisperConfig {
             divides(self.encoder_attention_heads) && divides(self.decoder_attention_heads),
             "config.json's d_model does not divide among its attention heads"
         );
-        ensure!(
-            self.max_source_positions != Some(0),
-            "config.json's max_source_positions is 0"
-        );
+        ensure!(self.max_source_positions != Some(0), "config.json's max_source_positions is 0");
         Ok(())
     }
 }
@@ -64,11 +61,7 @@ impl Whisper {
         let (encoder, decoder) = (weights.pp("model.encoder"), weights.pp("model.decoder"));
         let width = config.d_model;
         let convolution = |from, stride, name| {
-            let shape = Conv1dConfig {
-                padding: 1,
-                stride,
-                ..Conv1dConfig::default()
-            };
+            let shape = Conv1dConfig { padding: 1, stride, ..Conv1dConfig::default() };
             conv1d(from, width, 3, shape, encoder.pp(name))
         };
         let encoder_layer = |index| EncoderLayer::load(&config, encoder.pp("layers").pp(index));
@@ -83,15 +76,11 @@ impl Whisper {
                 Some(count) => encoder.get((count, width), positions)?,
                 None => encoder.get_unchecked(positions)?,
             },
-            encoder_layers: (0..config.encoder_layers)
-                .map(encoder_layer)
-                .collect::<Result<_>>()?,
+            encoder_layers: (0..config.encoder_layers).map(encoder_layer).collect::<Result<_>>()?,
             encoder_norm: norm(width, encoder.pp("layer_norm"))?,
             tokens: decoder.get((config.vocab_size, width), "embed_tokens.weight")?,
             decoder_positions: decoder.get((config.max_target_positions, width), positions)?,
-            decoder_layers: (0..config.decoder_layers)
-                .map(decoder_layer)
-                .collect::<Result<_>>()?,
+            decoder_layers: (0..config.decoder_layers).map(decoder_layer).collect::<Result<_>>()?,
             decoder_norm: norm(width, decoder.pp("layer_norm"))?,
             config,
         })
@@ -113,9 +102,7 @@ impl Model for Whisper {
                 head_dim: config.d_model / config.decoder_attention_heads,
             },
             max_positions: config.max_target_positions,
-            encoder: Some(Encoder {
-                max_source_positions: config.max_source_positions,
-            }),
+            encoder: Some(Encoder { max_source_positions: config.max_source_positions }),
         }
     }
 
@@ -131,10 +118,7 @@ impl Model for Whisper {
             hidden = layer.forward(&hidden)?;
         }
         let encoded = hidden.apply(&self.encoder_norm)?;
-        self.decoder_layers
-            .iter()
-            .map(|layer| layer.cross_keys_and_values(&encoded))
-            .collect()
+        self.decoder_layers.iter().map(|layer| layer.cross_keys_and_values(&encoded)).collect()
     }
 
     fn forward(&self, step: &mut Step) -> Result<Tensor> {
@@ -143,8 +127,6 @@ impl Model for Whisper {
         for (index, layer) in self.decoder_layers.iter().enumerate() {
             hidden = layer.forward(&hidden, index, step)?;
         }
-        step.last_rows(&hidden)?
-            .apply(&self.decoder_norm)?
-            .matmul(&self.tokens.t()?)
+        step.last_rows(&hidden)?.apply(&self.decoder_norm)?.matmul(&self.tokens.t()?)
     }
 }

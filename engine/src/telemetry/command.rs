@@ -19,15 +19,12 @@ pub(crate) fn run_command(command: &TelemetryCommand) -> Result<String> {
             let file = config.as_deref().map(ConfigFile::read);
             client_config(file.as_ref()).status().to_string()
         }
-        TelemetryCommand::Preview {
-            models,
-            config,
-            role,
-        } => preview(models, config.as_deref(), *role)?,
-        TelemetryCommand::On => client_config(None)
-            .turn_on()
-            .context("cannot save your choice")?
-            .to_string(),
+        TelemetryCommand::Preview { models, config, role } => {
+            preview(models, config.as_deref(), *role)?
+        }
+        TelemetryCommand::On => {
+            client_config(None).turn_on().context("cannot save your choice")?.to_string()
+        }
         TelemetryCommand::Off => client_config(None).turn_off().context(unsaved)?.to_string(),
         TelemetryCommand::Manifest => MANIFEST.trim_end().to_owned(),
     })
@@ -39,9 +36,7 @@ fn preview(models: &[String], config: Option<&Path>, role: Option<Role>) -> Resu
     let config = ConfigFile::validate_or_default(file)?;
     let mut loaded = Ok(Vec::new());
     let envelope = Session::preview(client, |recorder: &Recorder| {
-        let telemetry = Telemetry {
-            recorder: recorder.clone(),
-        };
+        let telemetry = Telemetry { recorder: recorder.clone() };
         loaded = describe(&telemetry, models, &config);
     });
     loaded.map(|_| envelope)
@@ -58,8 +53,5 @@ fn describe(telemetry: &Telemetry, models: &[String], config: &Config) -> Result
         }
         ModelKind::Diffusion => telemetry.visual_preview(&source, &config.visual_gen),
     };
-    ModelSource::identify(models)?
-        .into_iter()
-        .map(instance)
-        .collect()
+    ModelSource::identify(models)?.into_iter().map(instance).collect()
 }

@@ -108,9 +108,7 @@ impl RequestTally {
     }
 
     pub(crate) fn kv_transfer(&mut self, took: Duration) {
-        self.0
-            .iter_mut()
-            .for_each(|request| request.kv_transfer(took));
+        self.0.iter_mut().for_each(|request| request.kv_transfer(took));
     }
 
     pub(crate) fn succeed(&mut self, usage: Usage, finish: Finish) {

@@ -34,11 +34,8 @@ impl Session {
     /// The session of a command line that did not parse, if it was meant to start a server and
     /// nothing in it may have been meant to opt out.
     pub(crate) fn bad_usage() -> Option<Self> {
-        let args: Vec<_> = env::args_os()
-            .skip(1)
-            .map(OsString::into_string)
-            .collect::<Result<_, _>>()
-            .ok()?;
+        let args: Vec<_> =
+            env::args_os().skip(1).map(OsString::into_string).collect::<Result<_, _>>().ok()?;
         let ingress = match args.iter().find(|arg| !arg.starts_with('-'))?.as_str() {
             "serve" => IngressPoint::CliServe,
             "disagg" => IngressPoint::Disaggregated,
@@ -72,9 +69,7 @@ impl Session {
     }
 
     pub(crate) fn telemetry(&self) -> Telemetry {
-        Telemetry {
-            recorder: self.0.recorder(),
-        }
+        Telemetry { recorder: self.0.recorder() }
     }
 
     pub(crate) fn note_signal(&self, number: u8) {
@@ -123,11 +118,9 @@ pub(super) fn serve_config(role: Option<Role>, file: Option<&ConfigFile>) -> Con
     let config = client_config(file).ingress(IngressPoint::CliServe);
     match role {
         None => config,
-        Some(Role::Context) => config
-            .role(DisaggRole::Context)
-            .component(Component::DisaggWorker),
-        Some(Role::Generation) => config
-            .role(DisaggRole::Generation)
-            .component(Component::DisaggWorker),
+        Some(Role::Context) => config.role(DisaggRole::Context).component(Component::DisaggWorker),
+        Some(Role::Generation) => {
+            config.role(DisaggRole::Generation).component(Component::DisaggWorker)
+        }
     }
 }

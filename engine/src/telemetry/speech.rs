@@ -9,9 +9,7 @@ use super::{RequestTally, Telemetry};
 impl Telemetry {
     /// Counts a call of the endpoint, before its body is read.
     pub(crate) fn transcription(&self) -> RequestTally {
-        RequestTally(Some(
-            self.recorder.llm_request(LlmEndpoint::AudioTranscriptions),
-        ))
+        RequestTally(Some(self.recorder.llm_request(LlmEndpoint::AudioTranscriptions)))
     }
 }
 

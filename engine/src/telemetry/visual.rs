@@ -32,10 +32,7 @@ impl Telemetry {
     /// Records the load that `serve` would make, from config files alone.
     pub(super) fn visual_preview(&self, source: &ModelSource, config: &Config) -> Result<Instance> {
         let mut load = self.visual_load(config);
-        load.describe(
-            source,
-            &Checkpoint::read(source).map_err(|error| error.cause)?,
-        );
+        load.describe(source, &Checkpoint::read(source).map_err(|error| error.cause)?);
         Ok(load.succeed())
     }
 
@@ -60,8 +57,7 @@ pub(crate) struct VisualLoad(hushbeat_client::VisualLoad);
 impl VisualLoad {
     pub(crate) fn describe(&mut self, source: &ModelSource, checkpoint: &Checkpoint) {
         let model_id = source.hub_id().unwrap_or("other");
-        self.0
-            .identity(model_id, checkpoint.pipeline, Checkpoint::RUNS_AS);
+        self.0.identity(model_id, checkpoint.pipeline, Checkpoint::RUNS_AS);
     }
 
     pub(crate) fn warming_up(&mut self) {
@@ -114,19 +110,12 @@ impl VisualRequest {
     }
 
     pub(crate) fn succeed(mut self, timings: Timings) {
-        let Timings {
-            pre_denoise,
-            denoise,
-            post_denoise,
-        } = timings;
+        let Timings { pre_denoise, denoise, post_denoise } = timings;
         for (phase, time) in [
             (VisualPhase::PreDenoise, pre_denoise),
             (VisualPhase::Denoise, denoise),
             (VisualPhase::PostDenoise, post_denoise),
-            (
-                VisualPhase::Generation,
-                pre_denoise + denoise + post_denoise,
-            ),
+            (VisualPhase::Generation, pre_denoise + denoise + post_denoise),
         ] {
             self.0.timing(phase, time.as_secs_f64());
         }

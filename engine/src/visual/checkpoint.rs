@@ -63,12 +63,7 @@ impl Checkpoint {
             read_config(source, "unet/", "config.json").map_err(Part::Unet.blame())?;
         let (_, scheduler) = read_config(source, "scheduler/", "scheduler_config.json")
             .map_err(Part::Scheduler.blame())?;
-        Ok(Self {
-            pipeline,
-            unet,
-            scheduler,
-            unet_folder,
-        })
+        Ok(Self { pipeline, unet, scheduler, unet_folder })
     }
 
     /// The UNet's weights: safetensors, or else the PyTorch archive that many early ones have.
@@ -90,15 +85,9 @@ fn pipeline(source: &ModelSource) -> anyhow::Result<&'static str> {
     let Some(ModelIndex { class_name }) = source.find_json("model_index.json")? else {
         return Ok(PIPELINES[0]);
     };
-    PIPELINES
-        .into_iter()
-        .find(|known| *known == class_name)
-        .ok_or_else(|| {
-            anyhow!(
-                "{class_name:?} is not supported; these pipelines are: {}",
-                PIPELINES.join(", ")
-            )
-        })
+    PIPELINES.into_iter().find(|known| *known == class_name).ok_or_else(|| {
+        anyhow!("{class_name:?} is not supported; these pipelines are: {}", PIPELINES.join(", "))
+    })
 }
 
 /// Reads `file` from its `folder` or from the top level, and gives the one that had it.
@@ -112,7 +101,5 @@ fn read_config<T: serde::de::DeserializeOwned>(
             return Ok((folder, config));
         }
     }
-    Err(anyhow!(
-        "it has neither {folder}{file} nor {file}; fetch the whole checkpoint"
-    ))
+    Err(anyhow!("it has neither {folder}{file} nor {file}; fetch the whole checkpoint"))
 }

@@ -62,10 +62,8 @@ impl Default for Config {
 
 impl Config {
     pub(crate) fn validate(&self) -> Result<()> {
-        let times = [
-            ("request_timeout_sec", self.request_timeout_sec),
-            ("job_ttl_sec", self.job_ttl_sec),
-        ];
+        let times =
+            [("request_timeout_sec", self.request_timeout_sec), ("job_ttl_sec", self.job_ttl_sec)];
         for (key, seconds) in times {
             ensure!(
                 seconds > 0.0 && seconds <= MAX_SECONDS,
@@ -73,10 +71,7 @@ impl Config {
             );
         }
         // Each worker is one of tokio's 512 threads for blocking work.
-        ensure!(
-            self.workers.get() <= 256,
-            "visual_gen.workers must be at most 256"
-        );
+        ensure!(self.workers.get() <= 256, "visual_gen.workers must be at most 256");
         Ok(())
     }
 
@@ -89,9 +84,6 @@ impl Config {
     }
 
     pub(super) fn upload_limit(&self) -> UploadLimit {
-        UploadLimit {
-            bytes: self.max_upload_bytes.get(),
-            setting: "visual_gen.max_upload_bytes",
-        }
+        UploadLimit { bytes: self.max_upload_bytes.get(), setting: "visual_gen.max_upload_bytes" }
     }
 }

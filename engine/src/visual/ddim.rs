@@ -81,11 +81,7 @@ impl DdimConfig {
         let count = self.num_train_timesteps as f64;
         let between =
             |start: f64, end: f64| start + (end - start) * timestep as f64 / (count - 1.0);
-        let cosine = |at: usize| {
-            ((at as f64 / count + 0.008) / 1.008 * FRAC_PI_2)
-                .cos()
-                .powi(2)
-        };
+        let cosine = |at: usize| ((at as f64 / count + 0.008) / 1.008 * FRAC_PI_2).cos().powi(2);
         match (&self.trained_betas, self.beta_schedule) {
             (Some(betas), _) => betas.get(timestep).copied().unwrap_or(f64::NAN),
             (_, BetaSchedule::Linear) => between(self.beta_start, self.beta_end),
@@ -132,25 +128,16 @@ pub(super) struct Ddim {
 impl Ddim {
     pub(super) fn new(config: DdimConfig) -> anyhow::Result<Self> {
         ensure!(!config.thresholding, "thresholding is not supported");
-        ensure!(
-            !config.rescale_betas_zero_snr,
-            "rescale_betas_zero_snr is not supported"
-        );
+        ensure!(!config.rescale_betas_zero_snr, "rescale_betas_zero_snr is not supported");
         ensure!(
             (2..=MAX_TRAIN_TIMESTEPS).contains(&config.num_train_timesteps),
             "num_train_timesteps must be from 2 to {MAX_TRAIN_TIMESTEPS}"
         );
-        ensure!(
-            config.clip_sample_range > 0.0,
-            "clip_sample_range must be above 0"
-        );
+        ensure!(config.clip_sample_range > 0.0, "clip_sample_range must be above 0");
         let mut signals = Vec::new();
         for timestep in 0..config.num_train_timesteps {
             let beta = config.beta(timestep);
-            ensure!(
-                beta > 0.0 && beta < 1.0,
-                "every timestep needs a beta between 0 and 1"
-            );
+            ensure!(beta > 0.0 && beta < 1.0, "every timestep needs a beta between 0 and 1");
             signals.push(signals.last().unwrap_or(&1.0) * (1.0 - beta));
         }
         Ok(Self { config, signals })
@@ -164,11 +151,7 @@ impl Ddim {
     pub(super) fn schedule(&self, count: usize) -> Vec<Step> {
         let trained = self.signals.len();
         let stride = trained / count;
-        let last_signal = if self.config.set_alpha_to_one {
-            1.0
-        } else {
-            self.signals[0]
-        };
+        let last_signal = if self.config.set_alpha_to_one { 1.0 } else { self.signals[0] };
         let step = |index: usize| {
             let nearest = |at: f64| at.round_ties_even() as usize;
             let timestep = match self.config.timestep_spacing {
@@ -201,10 +184,9 @@ impl Ddim {
         let (image_gain, noise_gain) = (step.signal.sqrt(), (1.0 - step.signal).sqrt());
         let noise_around = |image| mix(1.0 / noise_gain, sample, -image_gain / noise_gain, image);
         let (mut image, mut epsilon) = match self.config.prediction_type {
-            Prediction::Epsilon => (
-                mix(1.0 / image_gain, sample, -noise_gain / image_gain, output)?,
-                output.clone(),
-            ),
+            Prediction::Epsilon => {
+                (mix(1.0 / image_gain, sample, -noise_gain / image_gain, output)?, output.clone())
+            }
             Prediction::Sample => (output.clone(), noise_around(output)?),
             Prediction::Velocity => (
                 mix(image_gain, sample, -noise_gain, output)?,
@@ -212,10 +194,7 @@ impl Ddim {
             ),
         };
         if self.config.clip_sample {
-            image = image.clamp(
-                -self.config.clip_sample_range,
-                self.config.clip_sample_range,
-            )?;
+            image = image.clamp(-self.config.clip_sample_range, self.config.clip_sample_range)?;
         }
         if options.use_clipped_model_output {
             epsilon = noise_around(&image)?;
@@ -223,21 +202,11 @@ impl Ddim {
         let fresh_variance = options.eta.powi(2) * (1.0 - step.next_signal) / (1.0 - step.signal)
             * (1.0 - step.signal / step.next_signal);
         let kept_variance = (1.0 - step.next_signal - fresh_variance).max(0.0);
-        let next = mix(
-            step.next_signal.sqrt(),
-            &image,
-            kept_variance.sqrt(),
-            &epsilon,
-        )?;
+        let next = mix(step.next_signal.sqrt(), &image, kept_variance.sqrt(), &epsilon)?;
         if options.eta == 0.0 {
             return Ok(next);
         }
-        mix(
-            1.0,
-            &next,
-            fresh_variance.sqrt(),
-            &noise.image(sample.dims3()?)?,
-        )
+        mix(1.0, &next, fresh_variance.sqrt(), &noise.image(sample.dims3()?)?)
     }
 }
 

@@ -50,11 +50,7 @@ impl Ddpm {
             steps: DEFAULT_STEPS,
             max_steps: sampler.max_steps(),
         };
-        Ok(Self {
-            unet,
-            sampler,
-            profile,
-        })
+        Ok(Self { unet, sampler, profile })
     }
 }
 
@@ -121,20 +117,13 @@ impl Run {
     }
 
     fn strength(&self) -> f64 {
-        self.task
-            .reference
-            .as_ref()
-            .map_or(1.0, |reference| reference.strength)
+        self.task.reference.as_ref().map_or(1.0, |reference| reference.strength)
     }
 
     /// The starting noise of picture `index`, the source of any more, and its strength.
     fn starting_point(&self, index: usize) -> Result<(Tensor, Noise, f64)> {
         let Size { width, height } = self.task.size;
-        let shape = (
-            height as usize,
-            width as usize,
-            self.pipeline.unet.config().channels(),
-        );
+        let shape = (height as usize, width as usize, self.pipeline.unet.config().channels());
         match self.task.output {
             Output::Images(_) => {
                 let mut noise = Noise::new(self.task.seed.wrapping_add(index as u64));
@@ -150,11 +139,7 @@ impl Run {
                     Some(_) if frames > 1 => index as f64 / (frames - 1) as f64,
                     _ => 1.0,
                 };
-                Ok((
-                    mix(cos, &from, sin, &towards)?,
-                    noise,
-                    ramp * self.strength(),
-                ))
+                Ok((mix(cos, &from, sin, &towards)?, noise, ramp * self.strength()))
             }
         }
     }
@@ -168,12 +153,7 @@ impl Run {
             (Some(image), Some(step)) if strength < 1.0 => step.add_noise(image, &first_noise)?,
             _ => first_noise.clone(),
         };
-        Ok(Picture {
-            sample,
-            first_noise,
-            noise,
-            steps_left,
-        })
+        Ok(Picture { sample, first_noise, noise, steps_left })
     }
 }
 
@@ -196,10 +176,7 @@ impl Generation for Run {
             let image = image.affine(2.0, -1.0)?;
             if let Some(mask) = mask {
                 let mask = to_unit_range(mask, self.task.size)?;
-                self.kept = Some(Kept {
-                    image: image.clone(),
-                    mask,
-                });
+                self.kept = Some(Kept { image: image.clone(), mask });
             }
             reference = Some(image);
         }
@@ -210,10 +187,7 @@ impl Generation for Run {
     }
 
     fn step(&mut self) -> Result<()> {
-        let unfinished = self
-            .pictures
-            .iter_mut()
-            .find(|picture| picture.steps_left > 0);
+        let unfinished = self.pictures.iter_mut().find(|picture| picture.steps_left > 0);
         let picture = unfinished.context("no step is left")?;
         let step = self.schedule[self.schedule.len() - picture.steps_left];
         if let Some(kept) = &self.kept {
@@ -226,13 +200,8 @@ impl Generation for Run {
             output.sum_all()?.to_scalar::<f32>()?.is_finite(),
             "the UNet's output is not finite; its weights may be damaged"
         );
-        picture.sample = sampler.advance(
-            step,
-            &picture.sample,
-            &output,
-            self.options,
-            &mut picture.noise,
-        )?;
+        picture.sample =
+            sampler.advance(step, &picture.sample, &output, self.options, &mut picture.noise)?;
         picture.steps_left -= 1;
         Ok(())
     }
@@ -253,14 +222,7 @@ fn to_unit_range(pixels: &[u8], Size { width, height }: Size) -> Result<Tensor> 
 
 fn to_image(sample: &Tensor) -> Result<RgbImage> {
     let (height, width, _) = sample.dims3()?;
-    let levels = sample
-        .affine(127.5, 127.5)?
-        .clamp(0.0, 255.0)?
-        .round()?
-        .to_dtype(DType::U8)?;
-    let bytes = levels
-        .broadcast_as((height, width, 3))?
-        .flatten_all()?
-        .to_vec1()?;
+    let levels = sample.affine(127.5, 127.5)?.clamp(0.0, 255.0)?.round()?.to_dtype(DType::U8)?;
+    let bytes = levels.broadcast_as((height, width, 3))?.flatten_all()?.to_vec1()?;
     RgbImage::from_raw(width as u32, height as u32, bytes).context("the sample is not an image")
 }

@@ -37,10 +37,8 @@ impl IntoResponse for Clip {
     fn into_response(self) -> Response {
         let extension = self.media_type.rsplit('/').next().unwrap_or_default();
         let disposition = format!("inline; filename=\"clip.{extension}\"");
-        let headers = [
-            (header::CONTENT_TYPE, self.media_type),
-            (header::CONTENT_DISPOSITION, &disposition),
-        ];
+        let headers =
+            [(header::CONTENT_TYPE, self.media_type), (header::CONTENT_DISPOSITION, &disposition)];
         (headers, self.bytes).into_response()
     }
 }
@@ -48,9 +46,7 @@ impl IntoResponse for Clip {
 pub(super) fn pngs(images: &[RgbImage], _: &Progress) -> Result<Vec<Vec<u8>>, ApiError> {
     let png = |image: &RgbImage| {
         let mut bytes = Cursor::new(Vec::new());
-        image
-            .write_to(&mut bytes, ImageFormat::Png)
-            .map(|()| bytes.into_inner())
+        image.write_to(&mut bytes, ImageFormat::Png).map(|()| bytes.into_inner())
     };
     let encoded: Result<_, _> = images.iter().map(png).collect();
     encoded.map_err(|error| ApiError::internal("cannot encode a PNG", error))
@@ -64,10 +60,7 @@ pub(super) fn clip(frames: &[RgbImage], progress: &Progress) -> Result<Clip, Api
     progress.check_wanted()?;
     let (media_type, bytes) = encoded
         .map_err(|error| ApiError::internal("cannot encode a clip", format!("{error:#}")))?;
-    Ok(Clip {
-        media_type,
-        bytes: bytes.into(),
-    })
+    Ok(Clip { media_type, bytes: bytes.into() })
 }
 
 /// `None` when there is no ffmpeg on `PATH`.
@@ -85,12 +78,7 @@ fn mp4(frames: &[RgbImage], progress: &Progress) -> Result<Option<Vec<u8>>> {
         .args(["-video_size", &format!("{width}x{height}")])
         .args(["-framerate", &FRAMES_PER_SECOND.to_string(), "-i", "-"])
         // Browsers play only 4:2:0, which needs even sides.
-        .args([
-            "-vf",
-            "pad=ceil(iw/2)*2:ceil(ih/2)*2",
-            "-pix_fmt",
-            "yuv420p",
-        ])
+        .args(["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p"])
         .args(["-b:v", &bit_rate.to_string(), "-movflags", "+faststart"])
         .arg(&output)
         .stdin(input)
@@ -101,10 +89,7 @@ fn mp4(frames: &[RgbImage], progress: &Progress) -> Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         spawned => wait(spawned.context("cannot run ffmpeg")?, progress)?,
     };
-    ensure!(
-        status.success(),
-        "ffmpeg failed ({status}); mend it, or take it off PATH to get GIF"
-    );
+    ensure!(status.success(), "ffmpeg failed ({status}); mend it, or take it off PATH to get GIF");
     Ok(Some(fs::read(output).context("ffmpeg wrote no clip")?))
 }
 
@@ -123,11 +108,8 @@ fn gif(frames: &[RgbImage]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut encoder = GifEncoder::new_with_speed(&mut bytes, GIF_SPEED);
     encoder.set_repeat(Repeat::Infinite)?;
-    encoder.encode_frames(
-        frames
-            .iter()
-            .map(|rgb| Frame::from_parts(rgb.convert(), 0, 0, delay)),
-    )?;
+    encoder
+        .encode_frames(frames.iter().map(|rgb| Frame::from_parts(rgb.convert(), 0, 0, delay)))?;
     drop(encoder);
     Ok(bytes)
 }

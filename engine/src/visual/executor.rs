@@ -84,13 +84,7 @@ impl Ticket {
         self,
         work: impl FnOnce(&Progress) -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let Self {
-            place,
-            workers,
-            admitted_at,
-            timeout,
-            progress,
-        } = self;
+        let Self { place, workers, admitted_at, timeout, progress } = self;
         let _cancel = CancelOnDrop(Arc::clone(&progress));
         let running = async {
             let worker = workers.acquire_owned().await;
@@ -99,19 +93,16 @@ impl Ticket {
                 progress.started.store(true, Relaxed);
                 work(&progress)
             });
-            task.await
-                .map_err(|error| ApiError::internal("a diffusion worker failed", error))?
+            task.await.map_err(|error| ApiError::internal("a diffusion worker failed", error))?
         };
-        timeout_at(admitted_at + timeout, running)
-            .await
-            .unwrap_or_else(|_| {
-                let message = format!(
-                    "the request did not finish in {} s (visual_gen.request_timeout_sec); \
+        timeout_at(admitted_at + timeout, running).await.unwrap_or_else(|_| {
+            let message = format!(
+                "the request did not finish in {} s (visual_gen.request_timeout_sec); \
                  ask for fewer steps, images or frames",
-                    timeout.as_secs_f64()
-                );
-                Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, message).with_code("timeout"))
-            })
+                timeout.as_secs_f64()
+            );
+            Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, message).with_code("timeout"))
+        })
     }
 }
 
@@ -126,9 +117,7 @@ pub(super) struct Progress {
 impl Progress {
     /// How much is done, or `None` while the request waits.
     pub(super) fn percent(&self) -> Option<usize> {
-        self.started
-            .load(Relaxed)
-            .then(|| self.percent.load(Relaxed))
+        self.started.load(Relaxed).then(|| self.percent.load(Relaxed))
     }
 
     pub(super) fn advance(&self, done: usize, total: usize) {
@@ -138,10 +127,7 @@ impl Progress {
     /// Fails once nobody waits for the result, so nobody sees this error either.
     pub(super) fn check_wanted(&self) -> Result<(), ApiError> {
         match self.cancelled.load(Relaxed) {
-            true => Err(ApiError::new(
-                StatusCode::GATEWAY_TIMEOUT,
-                "the request was cancelled",
-            )),
+            true => Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, "the request was cancelled")),
             false => Ok(()),
         }
     }

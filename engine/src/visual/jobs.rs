@@ -71,13 +71,7 @@ impl Jobs {
         // Locked before the task starts, so that it cannot finish a job that is not there yet.
         let mut by_id = self.lock();
         let task = tokio::spawn(Arc::clone(self).run(id.clone(), work)).abort_handle();
-        let job = Job {
-            order,
-            created_at: unix_time(),
-            progress,
-            task,
-            end: None,
-        };
+        let job = Job { order, created_at: unix_time(), progress, task, end: None };
         let status = self.describe(&id, &job);
         by_id.insert(id, job);
         status
@@ -92,15 +86,9 @@ impl Jobs {
     fn finish(&self, id: &str, result: Result<Clip, ApiError>) {
         let mut by_id = self.lock();
         if let Some(job) = by_id.get_mut(id) {
-            job.end = Some(End {
-                result,
-                at: Instant::now(),
-                unix_time: unix_time(),
-            });
+            job.end = Some(End { result, at: Instant::now(), unix_time: unix_time() });
         }
-        let finished = by_id
-            .iter()
-            .filter_map(|(id, job)| Some((job.end.as_ref()?.at, id)));
+        let finished = by_id.iter().filter_map(|(id, job)| Some((job.end.as_ref()?.at, id)));
         if finished.clone().count() > self.max_finished
             && let Some(oldest) = finished.min().map(|(_, id)| id.clone())
         {
@@ -144,12 +132,7 @@ impl Jobs {
             json!({"code": code, "message": error.message()})
         });
         let completed_at = job.end.as_ref().map(|end| end.unix_time);
-        let Order {
-            model,
-            size,
-            frames,
-            seed,
-        } = &job.order;
+        let Order { model, size, frames, seed } = &job.order;
         json!({
             "id": id,
             "object": "video",

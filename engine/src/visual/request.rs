@@ -43,44 +43,28 @@ pub(super) fn resolve(
         size: size(params, profile, config)?,
         steps: steps(params, profile, config)?,
         // Any JSON parser can carry a seed of 32 bits, and the noise reads no more.
-        seed: params
-            .optional("seed")?
-            .unwrap_or_else(|| rand::random::<u32>().into()),
+        seed: params.optional("seed")?.unwrap_or_else(|| rand::random::<u32>().into()),
         output: match route {
             Route::Images | Route::Edits => images(params, config)?,
             Route::VideoJob | Route::Video => clip(params, config)?,
         },
         reference: None,
     };
-    let extra = Params(
-        params
-            .optional::<Map<_, _>>("extra_params")?
-            .unwrap_or_default(),
-    );
-    Ok(Resolved {
-        task,
-        upload: upload(route, &mut form)?,
-        extra,
-    })
+    let extra = Params(params.optional::<Map<_, _>>("extra_params")?.unwrap_or_default());
+    Ok(Resolved { task, upload: upload(route, &mut form)?, extra })
 }
 
 fn size(params: &mut Params, profile: &Profile, config: &Config) -> Result<Size, ApiError> {
     let own = profile.size;
-    let text = params
-        .optional::<String>("size")?
-        .map(|text| text.to_lowercase());
+    let text = params.optional::<String>("size")?.map(|text| text.to_lowercase());
     let Some(text) = text.filter(|text| text != "auto") else {
         return Ok(own);
     };
     let side = |side: &str| side.trim().parse::<u32>().ok();
-    let sides = text
-        .split_once(['x', '×'])
-        .and_then(|(width, height)| side(width).zip(side(height)));
+    let sides =
+        text.split_once(['x', '×']).and_then(|(width, height)| side(width).zip(side(height)));
     let Some((width, height)) = sides else {
-        return Err(ApiError::invalid(
-            "size",
-            format!("must be WIDTHxHEIGHT, such as {own}"),
-        ));
+        return Err(ApiError::invalid("size", format!("must be WIDTHxHEIGHT, such as {own}")));
     };
     let size = Size { width, height };
     if size != own && width.max(height) as usize > config.max_size.get() {
@@ -91,10 +75,7 @@ fn size(params: &mut Params, profile: &Profile, config: &Config) -> Result<Size,
         ));
     }
     let multiple = profile.size_multiple;
-    if [width, height]
-        .iter()
-        .any(|&side| side == 0 || !side.is_multiple_of(multiple))
-    {
+    if [width, height].iter().any(|&side| side == 0 || !side.is_multiple_of(multiple)) {
         let rule = format!("must have sides that are multiples of {multiple}, such as {own}");
         return Err(ApiError::invalid("size", rule));
     }
@@ -105,17 +86,11 @@ fn steps(params: &mut Params, profile: &Profile, config: &Config) -> Result<usiz
     let name = "num_inference_steps";
     match count(params, name, config.max_steps, "max_steps")? {
         Some(steps) if steps > profile.max_steps => {
-            let rule = format!(
-                "must be at most {}, the model's own limit",
-                profile.max_steps
-            );
+            let rule = format!("must be at most {}, the model's own limit", profile.max_steps);
             Err(ApiError::invalid(name, rule))
         }
         Some(steps) => Ok(steps),
-        None => Ok(profile
-            .steps
-            .min(profile.max_steps)
-            .min(config.max_steps.get())),
+        None => Ok(profile.steps.min(profile.max_steps).min(config.max_steps.get())),
     }
 }
 
@@ -134,9 +109,7 @@ fn clip(params: &mut Params, config: &Config) -> Result<Output, ApiError> {
         Some(frames) => Some(frames),
         None => frames_in_seconds(params, most)?,
     };
-    Ok(Output::Clip(
-        frames.unwrap_or(DEFAULT_FRAMES.min(most.get())),
-    ))
+    Ok(Output::Clip(frames.unwrap_or(DEFAULT_FRAMES.min(most.get()))))
 }
 
 /// OpenAI gives a clip's length in `seconds`, and as a string.
@@ -157,28 +130,16 @@ fn frames_in_seconds(params: &mut Params, most: NonZeroUsize) -> Result<Option<u
 }
 
 fn upload(route: Route, form: &mut Form) -> Result<Option<Upload>, ApiError> {
-    let strength = form
-        .params
-        .within("strength", 0.0..=1.0)?
-        .unwrap_or(DEFAULT_STRENGTH);
+    let strength = form.params.within("strength", 0.0..=1.0)?.unwrap_or(DEFAULT_STRENGTH);
     let (param, image, mask) = match route {
         Route::Images => return Ok(None),
-        Route::Edits => (
-            "image",
-            Some(form.required_file("image")?),
-            form.file("mask")?,
-        ),
+        Route::Edits => ("image", Some(form.required_file("image")?), form.file("mask")?),
         Route::VideoJob | Route::Video => match form.file("input_reference")? {
             Some(image) => ("input_reference", Some(image), None),
             None => ("image", form.file("image")?, None),
         },
     };
-    Ok(image.map(|image| Upload {
-        param,
-        image,
-        mask,
-        strength,
-    }))
+    Ok(image.map(|image| Upload { param, image, mask, strength }))
 }
 
 /// A number from 1 to `most`, the value of `setting`.

@@ -51,11 +51,7 @@ async fn video(service: Shared, request: Request) -> Result<Clip, ApiError> {
 
 async fn start_job(service: Shared, request: Request) -> Result<Json<Value>, ApiError> {
     let (queued, order) = service.enqueue(Route::VideoJob, request).await?;
-    Ok(Json(service.jobs.start(
-        order,
-        queued.ticket.progress(),
-        queued.run(encode::clip),
-    )))
+    Ok(Json(service.jobs.start(order, queued.ticket.progress(), queued.run(encode::clip))))
 }
 
 async fn job_status(service: Shared, Path(id): Path<String>) -> Result<Json<Value>, ApiError> {

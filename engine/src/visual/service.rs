@@ -47,14 +47,7 @@ impl Service {
         match self.admit(route, request, &mut record).await {
             Ok((ticket, generation, order)) => {
                 record.queued(generation.task(), generation.steps());
-                Ok((
-                    Queued {
-                        ticket,
-                        generation,
-                        record,
-                    },
-                    order,
-                ))
+                Ok((Queued { ticket, generation, record }, order))
             }
             Err(error) => {
                 record.fail(&error);
@@ -70,30 +63,17 @@ impl Service {
         record: &mut VisualRequest,
     ) -> Result<(Ticket, Box<dyn Generation>, Order), ApiError> {
         let mut form = Form::read(request, self.config.upload_limit()).await?;
-        let model = self
-            .models
-            .pick(form.params.optional::<String>("model")?.as_deref())?;
-        let Resolved {
-            mut task,
-            upload,
-            extra,
-        } = resolve(route, form, model.pipeline.profile(), &self.config)?;
+        let model = self.models.pick(form.params.optional::<String>("model")?.as_deref())?;
+        let Resolved { mut task, upload, extra } =
+            resolve(route, form, model.pipeline.profile(), &self.config)?;
         if let Some(upload) = upload {
             let (size, max_pixels) = (task.size, self.config.max_upload_pixels.get());
-            task.reference = Some(
-                self.decoders
-                    .run(move || upload.decode(size, max_pixels))
-                    .await?,
-            );
+            task.reference =
+                Some(self.decoders.run(move || upload.decode(size, max_pixels)).await?);
         }
         record.extra_params(&extra);
         let (Output::Images(frames) | Output::Clip(frames)) = task.output;
-        let order = Order {
-            model: model.name.clone(),
-            size: task.size,
-            frames,
-            seed: task.seed,
-        };
+        let order = Order { model: model.name.clone(), size: task.size, frames, seed: task.seed };
         let generation = Arc::clone(&model.pipeline).plan(task, extra)?;
         Ok((model.executor.admit()?, generation, order))
     }
@@ -104,15 +84,8 @@ impl Queued {
         self,
         encode: work::Encoder<T>,
     ) -> Result<T, ApiError> {
-        let Self {
-            ticket,
-            generation,
-            record,
-        } = self;
-        match ticket
-            .run(move |progress| work::run(generation, progress, encode))
-            .await
-        {
+        let Self { ticket, generation, record } = self;
+        match ticket.run(move |progress| work::run(generation, progress, encode)).await {
             Ok((result, timings)) => {
                 record.succeed(timings);
                 Ok(result)

@@ -39,18 +39,14 @@ impl Unet {
         let time_table = match config.time_embedding_type {
             TimeEmbeddingType::Positional => None,
             TimeEmbeddingType::Learned => {
-                let rows = config
-                    .num_train_timesteps
-                    .context("num_train_timesteps is missing")?;
+                let rows = config.num_train_timesteps.context("num_train_timesteps is missing")?;
                 Some(weights.get((rows, channels), "time_proj.weight")?)
             }
         };
         let levels = 0..config.block_out_channels.len();
         let down = |index| Level::load_down(index, &config, weights.pp("down_blocks").pp(index));
         let up = |index| Level::load_up(index, &config, weights.pp("up_blocks").pp(index));
-        let middle = config
-            .mid_block_type
-            .map(|_| Middle::load(&config, weights.pp("mid_block")));
+        let middle = config.mid_block_type.map(|_| Middle::load(&config, weights.pp("mid_block")));
         let (groups, eps) = (config.norm_num_groups, config.norm_eps);
         Ok(Self {
             time_table,
@@ -72,11 +68,7 @@ impl Unet {
 
     /// The prediction for a `(height, width, channels)` sample, in the same shape.
     pub(super) fn forward(&self, sample: &Tensor, timestep: usize) -> Result<Tensor> {
-        let time = self
-            .embed(timestep)?
-            .apply(&self.time_in)?
-            .silu()?
-            .apply(&self.time_out)?;
+        let time = self.embed(timestep)?.apply(&self.time_in)?.silu()?.apply(&self.time_out)?;
         let mut image = match self.config.center_input_sample {
             true => sample.affine(2.0, -1.0)?.apply(&self.conv_in)?,
             false => sample.apply(&self.conv_in)?,
@@ -106,11 +98,8 @@ impl Unet {
             let exponent = -10_000f32.ln() * index as f32 / (half as f32 - self.config.freq_shift);
             timestep as f32 * exponent.exp()
         });
-        let mut waves: Vec<f32> = angles
-            .clone()
-            .map(f32::sin)
-            .chain(angles.map(f32::cos))
-            .collect();
+        let mut waves: Vec<f32> =
+            angles.clone().map(f32::sin).chain(angles.map(f32::cos)).collect();
         if self.config.flip_sin_to_cos {
             waves.rotate_left(half);
         }

@@ -29,18 +29,9 @@ impl Upload {
     pub(super) fn decode(self, size: Size, max_pixels: usize) -> Result<Reference, ApiError> {
         let Size { width, height } = size;
         let image = decode(self.param, &self.image, max_pixels)?;
-        let mask = self
-            .mask
-            .map(|mask| decode("mask", &mask, max_pixels))
-            .transpose()?;
-        if let Some(mask) = mask
-            .as_ref()
-            .filter(|mask| mask.dimensions() != image.dimensions())
-        {
-            let size_of = |of: &DynamicImage| Size {
-                width: of.width(),
-                height: of.height(),
-            };
+        let mask = self.mask.map(|mask| decode("mask", &mask, max_pixels)).transpose()?;
+        if let Some(mask) = mask.as_ref().filter(|mask| mask.dimensions() != image.dimensions()) {
+            let size_of = |of: &DynamicImage| Size { width: of.width(), height: of.height() };
             let rule = format!("is {}, but the image is {}", size_of(mask), size_of(&image));
             return Err(ApiError::invalid("mask", rule));
         }
@@ -67,16 +58,10 @@ fn decode(param: &str, bytes: &[u8], max_pixels: usize) -> Result<DynamicImage, 
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) > max_pixels as u64 {
         let limit = format!("over {max_pixels} pixels (visual_gen.max_upload_pixels)");
-        return Err(ApiError::invalid(
-            param,
-            format!("is {width}x{height}, {limit}"),
-        ));
+        return Err(ApiError::invalid(param, format!("is {width}x{height}, {limit}")));
     }
     if width.max(height) > MAX_SIDE {
-        return Err(ApiError::invalid(
-            param,
-            format!("has a side over {MAX_SIDE} pixels"),
-        ));
+        return Err(ApiError::invalid(param, format!("has a side over {MAX_SIDE} pixels")));
     }
     if format == ImageFormat::Jpeg && !is_whole_jpeg(bytes) {
         return Err(ApiError::invalid(param, "is damaged or cut short"));
@@ -131,7 +116,5 @@ fn changeable(mask: DynamicImage) -> GrayImage {
         return mask.into_luma8();
     }
     let mask = mask.into_luma_alpha8();
-    GrayImage::from_fn(mask.width(), mask.height(), |x, y| {
-        Luma([u8::MAX - mask[(x, y)][1]])
-    })
+    GrayImage::from_fn(mask.width(), mask.height(), |x, y| Luma([u8::MAX - mask[(x, y)][1]]))
 }

@@ -42,11 +42,7 @@ pub(crate) fn text_schema(max_chars: usize) -> Schema {
 
 /// The wire says "unknown" with an empty string, the API with null.
 pub(crate) fn plain_text(text: &str) -> Value {
-    if text.is_empty() {
-        Value::Null
-    } else {
-        text.into()
-    }
+    if text.is_empty() { Value::Null } else { text.into() }
 }
 
 impl Field for bool {
@@ -61,11 +57,7 @@ impl Field for bool {
 
 impl<T: Field> Field for Option<T> {
     fn read(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
-        if value.is_null() {
-            Ok(None)
-        } else {
-            T::read(value, reader).map(Some)
-        }
+        if value.is_null() { Ok(None) } else { T::read(value, reader).map(Some) }
     }
 
     fn schema() -> Schema {
@@ -98,9 +90,7 @@ impl<L: Label, T: Field> Field for BTreeMap<L, T> {
     }
 
     fn plain(&self) -> Value {
-        self.iter()
-            .map(|(label, value)| (label.text(), value.plain()))
-            .collect()
+        self.iter().map(|(label, value)| (label.text(), value.plain())).collect()
     }
 }
 

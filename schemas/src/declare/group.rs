@@ -59,14 +59,11 @@ impl<G: Group> Group for Option<G> {
     }
 
     fn read_fields(object: &mut Object<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
-        G::any_in(object)
-            .then(|| G::read_fields(object, reader))
-            .transpose()
+        G::any_in(object).then(|| G::read_fields(object, reader)).transpose()
     }
 
     fn write_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        self.as_ref()
-            .map_or(Ok(()), |group| group.write_fields(map))
+        self.as_ref().map_or(Ok(()), |group| group.write_fields(map))
     }
 
     fn plain_fields(&self, map: &mut Map<String, Value>) {
@@ -79,14 +76,8 @@ impl<G: Group> Group for Option<G> {
         let mut group = Shape::default();
         G::describe(&mut group);
         // Each field needs the next, in a ring, so any one needs them all.
-        for (name, next) in group
-            .required
-            .iter()
-            .zip(group.required.iter().cycle().skip(1))
-        {
-            shape
-                .dependent
-                .insert((*name).to_owned(), vec![*next].into());
+        for (name, next) in group.required.iter().zip(group.required.iter().cycle().skip(1)) {
+            shape.dependent.insert((*name).to_owned(), vec![*next].into());
         }
         shape.properties.append(&mut group.properties);
     }

@@ -22,34 +22,22 @@ enum Form {
 }
 
 pub(crate) const fn required(name: &'static str) -> Key {
-    Key {
-        name,
-        form: Form::Required,
-    }
+    Key { name, form: Form::Required }
 }
 
 /// May be missing, and is always written.
 pub(crate) const fn defaulted(name: &'static str) -> Key {
-    Key {
-        name,
-        form: Form::Defaulted,
-    }
+    Key { name, form: Form::Defaulted }
 }
 
 /// May be missing, and is left out when it is empty, false or `None`.
 pub(crate) const fn optional(name: &'static str) -> Key {
-    Key {
-        name,
-        form: Form::Optional,
-    }
+    Key { name, form: Form::Optional }
 }
 
 /// Required, and written as JSON text inside a string.
 pub(crate) const fn json_text(name: &'static str, max_chars: Option<usize>) -> Key {
-    Key {
-        name,
-        form: Form::JsonText { max_chars },
-    }
+    Key { name, form: Form::JsonText { max_chars } }
 }
 
 impl Key {
@@ -68,18 +56,15 @@ impl<T: Field> Place<T> for Key {
     }
 
     fn read(self, object: &mut Object<'_>, reader: &mut Reader<'_>) -> Result<T, Rule> {
-        reader.within(self.name, |reader| {
-            match (object.claim(self.name), self.form) {
-                (None, _) if self.is_required() => Err(Rule::Missing),
-                (None, _) => Ok(T::default()),
-                (Some(value), Form::JsonText { max_chars }) => {
-                    let text = read_text(value, max_chars.unwrap_or(usize::MAX))?;
-                    let inner: Json<'_> =
-                        serde_json::from_str(text).map_err(|_| Rule::NotJsonText)?;
-                    T::read(&inner, reader)
-                }
-                (Some(value), _) => T::read(value, reader),
+        reader.within(self.name, |reader| match (object.claim(self.name), self.form) {
+            (None, _) if self.is_required() => Err(Rule::Missing),
+            (None, _) => Ok(T::default()),
+            (Some(value), Form::JsonText { max_chars }) => {
+                let text = read_text(value, max_chars.unwrap_or(usize::MAX))?;
+                let inner: Json<'_> = serde_json::from_str(text).map_err(|_| Rule::NotJsonText)?;
+                T::read(&inner, reader)
             }
+            (Some(value), _) => T::read(value, reader),
         })
     }
 

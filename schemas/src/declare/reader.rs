@@ -19,13 +19,7 @@ pub(crate) struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub(crate) fn new(manifest: Option<&'m Manifest>) -> Self {
-        Self {
-            manifest,
-            is_stored: false,
-            event: None,
-            path: Vec::new(),
-            notes: Vec::new(),
-        }
+        Self { manifest, is_stored: false, event: None, path: Vec::new(), notes: Vec::new() }
     }
 
     /// Reads the field `name`. A failure leaves the path at the culprit, for [`Self::violation`].
@@ -51,17 +45,9 @@ impl<'m> Reader<'m> {
 
     /// `field` must come from a declaration or a manifest, never from the sender.
     pub(crate) fn note_at(&mut self, reason: NoteReason, field: String) {
-        match self
-            .notes
-            .iter_mut()
-            .find(|note| note.reason == reason && note.field == field)
-        {
+        match self.notes.iter_mut().find(|note| note.reason == reason && note.field == field) {
             Some(note) => note.count = note.count.saturating_add(1),
-            None => self.notes.push(Note {
-                reason,
-                field,
-                count: 1,
-            }),
+            None => self.notes.push(Note { reason, field, count: 1 }),
         }
     }
 
@@ -89,10 +75,7 @@ pub(crate) struct Object<'v> {
 impl<'v> Object<'v> {
     pub(crate) fn of(value: &'v Json<'v>) -> Result<Self, Rule> {
         let entries = value.as_object().ok_or(Rule::WrongType("an object"))?;
-        Ok(Self {
-            entries,
-            claimed: 0,
-        })
+        Ok(Self { entries, claimed: 0 })
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

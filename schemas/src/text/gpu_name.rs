@@ -125,8 +125,6 @@ fn public_name(text: &str) -> Option<String> {
 }
 
 fn is_public_part(part: &str) -> bool {
-    KNOWN_WORDS
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case(part))
+    KNOWN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(part))
         || (part.len() <= MAX_MODEL_NUMBER_CHARS && MODEL_NUMBER.is_match(part))
 }

@@ -39,9 +39,7 @@ impl FromStr for SessionId {
 
     /// Takes either case, with or without hyphens.
     fn from_str(text: &str) -> Result<Self, Rule> {
-        Uuid::try_parse(text)
-            .map(Self)
-            .map_err(|_| NOT_A_SESSION_ID)
+        Uuid::try_parse(text).map(Self).map_err(|_| NOT_A_SESSION_ID)
     }
 }
 
@@ -63,11 +61,7 @@ deserialize_stored!(SessionId);
 
 impl Field for SessionId {
     fn read(value: &Json<'_>, _: &mut Reader<'_>) -> Result<Self, Rule> {
-        value
-            .as_str()
-            .filter(|text| text.len() == 32)
-            .ok_or(NOT_A_SESSION_ID)?
-            .parse()
+        value.as_str().filter(|text| text.len() == 32).ok_or(NOT_A_SESSION_ID)?.parse()
     }
 
     fn schema() -> Schema {

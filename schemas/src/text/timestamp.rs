@@ -32,10 +32,7 @@ impl Timestamp {
 
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
-        let millis = time
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_millis();
+        let millis = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         Self::from_unix_millis(millis.try_into().unwrap_or(i64::MAX))
     }
 }

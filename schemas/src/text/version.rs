@@ -24,8 +24,6 @@ static PUBLIC_PART: LazyLock<Regex> = LazyLock::new(|| {
 fn public_part(text: &str) -> Option<String> {
     let text = text.strip_prefix('v').unwrap_or(text);
     let (public, rest) = text.split_at(PUBLIC_PART.find(text)?.end());
-    let numbers_go_on = rest
-        .trim_start_matches('.')
-        .starts_with(|c: char| c.is_ascii_digit());
+    let numbers_go_on = rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit());
     (!numbers_go_on).then(|| public.to_owned())
 }

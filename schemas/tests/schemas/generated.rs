@@ -22,20 +22,14 @@ fn assert_current(path: &str, expected: &str) {
 #[test]
 fn the_json_schemas_are_current() {
     for (name, schema) in json_schemas() {
-        assert_current(
-            &format!("json/{name}.schema.json"),
-            &format!("{schema:#}\n"),
-        );
+        assert_current(&format!("json/{name}.schema.json"), &format!("{schema:#}\n"));
     }
 }
 
 #[test]
 fn the_built_in_manifests_are_in_their_reviewable_layout() {
     for manifest in Manifests::built_in().iter() {
-        assert_current(
-            &format!("manifests/{}.json", manifest.name),
-            &manifest.to_json(),
-        );
+        assert_current(&format!("manifests/{}.json", manifest.name), &manifest.to_json());
     }
 }
 
@@ -58,10 +52,7 @@ fn the_field_reference_is_current() {
         ("How the process was started", fields_of::<Origin>()),
         ("LLM starts", fields_of::<LlmCounters>()),
         ("The LLM and its settings", fields_of::<LlmConfig>()),
-        (
-            "The pipeline and its settings",
-            fields_of::<VisualGenConfig>(),
-        ),
+        ("The pipeline and its settings", fields_of::<VisualGenConfig>()),
         ("VisualGen totals", fields_of::<VisualGenSummary>()),
         ("Heartbeats", fields_of::<VisualGenHeartbeat>()),
         ("How the process ended", fields_of::<ExitReport>()),
@@ -78,19 +69,9 @@ fn the_field_reference_is_current() {
         writeln!(page, "\n## {title}\n").unwrap();
         page.push_str("| field | type | meaning | values |\n| --- | --- | --- | --- |\n");
         for field in unplaced.extract_if(.., is_member) {
-            let FieldDoc {
-                name,
-                kind,
-                description,
-                values,
-                ..
-            } = field;
-            writeln!(
-                page,
-                "| `{name}` | {kind} | {description} | {} |",
-                code_list(&values)
-            )
-            .unwrap();
+            let FieldDoc { name, kind, description, values, .. } = field;
+            writeln!(page, "| `{name}` | {kind} | {description} | {} |", code_list(&values))
+                .unwrap();
         }
     }
     assert_eq!(unplaced, [], "these fields need a section");
@@ -98,9 +79,5 @@ fn the_field_reference_is_current() {
 }
 
 fn code_list(words: &[String]) -> String {
-    words
-        .iter()
-        .map(|word| format!("`{word}`"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
 }

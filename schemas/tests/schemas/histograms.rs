@@ -58,12 +58,10 @@ fn metrics_are_compact_with_keys_in_bytewise_order() {
     assert!(VisualPhase::ALL.is_sorted_by_key(|phase| phase.label()));
     assert!(KnownField::ALL.is_sorted_by_key(|field| field.label()));
 
-    let every_group = fields_of::<VisualGenMetrics>()
-        .into_iter()
-        .filter(|group| group.name != "latencySec");
-    let mut metrics: Value = every_group
-        .map(|group| (group.name, Value::from_iter([(&group.values[0], 1)])))
-        .collect();
+    let every_group =
+        fields_of::<VisualGenMetrics>().into_iter().filter(|group| group.name != "latencySec");
+    let mut metrics: Value =
+        every_group.map(|group| (group.name, Value::from_iter([(&group.values[0], 1)]))).collect();
     metrics["latencySec"] = Value::Object(Default::default());
     metrics.sort_all_objects();
     let read: VisualGenMetrics = serde_json::from_value(metrics.clone()).unwrap();
@@ -94,10 +92,7 @@ fn llm_bins_are_those_of_an_hdr_histogram_with_one_significant_digit() {
         assert_eq!([lowest, highest].map(LlmScale::index_of_micros), [index; 2]);
         lowest = highest + 1;
     }
-    assert_eq!(
-        [lowest, u64::MAX].map(LlmScale::index_of_micros),
-        [LlmScale::OVERFLOW; 2]
-    );
+    assert_eq!([lowest, u64::MAX].map(LlmScale::index_of_micros), [LlmScale::OVERFLOW; 2]);
 }
 
 proptest! {

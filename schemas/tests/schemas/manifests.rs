@@ -15,39 +15,15 @@ fn a_bad_manifest_is_refused_with_its_cause() {
     let with = |rest: &str| format!(r#"{{"name": "kettle", "clientId": "1", {rest}}}"#);
     for (text, cause) in [
         (String::new(), "it is empty"),
-        (
-            r#"{"name": "kettle"}"#.to_owned(),
-            "missing field `clientId`",
-        ),
-        (
-            r#"{"name": "other", "clientId": "1"}"#.to_owned(),
-            "`name` must be",
-        ),
-        (
-            r#"{"name": "my engine", "clientId": "1"}"#.to_owned(),
-            "`name` must be",
-        ),
+        (r#"{"name": "kettle"}"#.to_owned(), "missing field `clientId`"),
+        (r#"{"name": "other", "clientId": "1"}"#.to_owned(), "`name` must be"),
+        (r#"{"name": "my engine", "clientId": "1"}"#.to_owned(), "`name` must be"),
         (with(r#""modelIDs": []"#), "unknown field `modelIDs`"),
-        (
-            with(r#""pipelines": [""]"#),
-            "`pipelines` takes text of 1 to 256",
-        ),
-        (
-            with(r#""settings": {"dir": {"kinds": ["string"]}}"#),
-            "unknown variant `string`",
-        ),
-        (
-            with(r#""settings": {"a": {"kinds": []}}"#),
-            "setting `a` needs at least one",
-        ),
-        (
-            with(r#""settings": {"a": {"kinds": ["enum"]}}"#),
-            "both the kind `enum` and `values`",
-        ),
-        (
-            with(r#""settings": {"a": {"kinds": ["enum"], "values": [{}]}}"#),
-            "strings or integers",
-        ),
+        (with(r#""pipelines": [""]"#), "`pipelines` takes text of 1 to 256"),
+        (with(r#""settings": {"dir": {"kinds": ["string"]}}"#), "unknown variant `string`"),
+        (with(r#""settings": {"a": {"kinds": []}}"#), "setting `a` needs at least one"),
+        (with(r#""settings": {"a": {"kinds": ["enum"]}}"#), "both the kind `enum` and `values`"),
+        (with(r#""settings": {"a": {"kinds": ["enum"], "values": [{}]}}"#), "strings or integers"),
     ] {
         let error = Manifest::from_json(&text).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
@@ -58,20 +34,11 @@ fn a_bad_manifest_is_refused_with_its_cause() {
 fn a_manifest_replaces_the_one_with_its_name_or_client_id() {
     let mut manifests = Manifests::built_in();
     let names = |manifests: &Manifests| {
-        manifests
-            .iter()
-            .map(|known| known.name.clone())
-            .collect::<Vec<_>>()
+        manifests.iter().map(|known| known.name.clone()).collect::<Vec<_>>()
     };
-    assert_eq!(
-        names(&manifests),
-        ["hushbeat-engine", "tensorrt-llm", "vllm"]
-    );
+    assert_eq!(names(&manifests), ["hushbeat-engine", "tensorrt-llm", "vllm"]);
 
-    manifests.insert(Manifest {
-        client_id: "616561816355034".to_owned(),
-        ..manifest()
-    });
+    manifests.insert(Manifest { client_id: "616561816355034".to_owned(), ..manifest() });
     assert_eq!(names(&manifests), ["hushbeat-engine", "vllm", "kettle"]);
     manifests.insert(manifest());
     assert_eq!(manifests.by_name("kettle"), Some(&manifest()));

@@ -62,10 +62,7 @@ pub(crate) fn envelope() -> Envelope {
     let mut summary = VisualGenSummary::default();
     summary.metrics.resolution =
         Counts::from_iter([(Resolution::Le512, 3), (Resolution::Le1024, 1)]);
-    summary
-        .metrics
-        .latency_sec
-        .insert(VisualPhase::Generation, Percentiles::of(&bins).unwrap());
+    summary.metrics.latency_sec.insert(VisualPhase::Generation, Percentiles::of(&bins).unwrap());
     let usage = Usage {
         system: Some(system.clone()),
         llm: Some(LlmUsage {
@@ -85,10 +82,7 @@ pub(crate) fn envelope() -> Envelope {
         }),
         ..Usage::default()
     };
-    let runtimes = ExitRuntimes {
-        runtime_kind: RuntimeKind::Mixed,
-        visual_gen: summary.clone(),
-    };
+    let runtimes = ExitRuntimes { runtime_kind: RuntimeKind::Mixed, visual_gen: summary.clone() };
     Envelope {
         client_id: manifest.client_id,
         version: system.version.clone(),
@@ -112,10 +106,7 @@ pub(crate) fn envelope() -> Envelope {
                 summary,
                 ..VisualGenHeartbeat::default()
             }),
-            Event::Exit(ExitReport {
-                runtimes: Some(runtimes),
-                ..ExitReport::default()
-            }),
+            Event::Exit(ExitReport { runtimes: Some(runtimes), ..ExitReport::default() }),
             Event::Usage(usage),
         ],
     }

@@ -28,10 +28,7 @@ fn a_version_keeps_its_public_part() {
 #[test]
 fn a_platform_keeps_its_system_kernel_series_and_libc() {
     for (sent, kept) in [
-        (
-            "Linux-5.15.0-1064-acme-x86_64-with-glibc2.35",
-            "Linux-5.15-with-glibc2.35",
-        ),
+        ("Linux-5.15.0-1064-acme-x86_64-with-glibc2.35", "Linux-5.15-with-glibc2.35"),
         ("Linux-6.1-with-glibc2.36", "Linux-6.1-with-glibc2.36"),
         ("Linux-6.6.7-0-lts-aarch64-with-musl", "Linux-6.6-with-musl"),
         ("macOS-15.2-arm64-arm-64bit", "macOS-15.2"),
@@ -83,10 +80,7 @@ fn a_gpu_name_with_any_other_word_is_other() {
 #[test]
 fn a_deployment_id_is_kept_only_if_it_is_a_uuid() {
     let uuid = "0f8fad5b-d9cb-469f-a165-70867728950e";
-    assert_eq!(
-        DeploymentId::new(&uuid.to_uppercase().replace('-', "")).to_string(),
-        uuid
-    );
+    assert_eq!(DeploymentId::new(&uuid.to_uppercase().replace('-', "")).to_string(), uuid);
     assert_eq!(DeploymentId::new(""), DeploymentId::None);
     assert_eq!(
         DeploymentId::new("abc").to_string(),
@@ -96,22 +90,9 @@ fn a_deployment_id_is_kept_only_if_it_is_a_uuid() {
 
 #[test]
 fn a_wrong_clock_still_gives_a_timestamp() {
-    assert_eq!(
-        Timestamp::from_unix_millis(-1).to_string(),
-        "1970-01-01T00:00:00.000Z"
-    );
-    assert!(
-        Timestamp::from_unix_millis(i64::MAX)
-            .to_string()
-            .starts_with("9999-12-")
-    );
-    assert_eq!(
-        "9999-12-31T23:59:59.999Z".parse(),
-        Ok(Timestamp::from_unix_millis(i64::MAX))
-    );
-    assert_eq!(
-        "0001-01-01T00:00:00.000Z".parse(),
-        Ok(Timestamp::from_unix_millis(0))
-    );
+    assert_eq!(Timestamp::from_unix_millis(-1).to_string(), "1970-01-01T00:00:00.000Z");
+    assert!(Timestamp::from_unix_millis(i64::MAX).to_string().starts_with("9999-12-"));
+    assert_eq!("9999-12-31T23:59:59.999Z".parse(), Ok(Timestamp::from_unix_millis(i64::MAX)));
+    assert_eq!("0001-01-01T00:00:00.000Z".parse(), Ok(Timestamp::from_unix_millis(0)));
     assert!("9999-13-01T00:00:00.000Z".parse::<Timestamp>().is_err());
 }

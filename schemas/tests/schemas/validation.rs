@@ -14,9 +14,7 @@ fn what_is_written_is_read_back_whole() {
 
 #[test]
 fn stored_groups_are_read_back_without_their_manifest() {
-    let Some(Event::Usage(mut usage)) = envelope().events.pop() else {
-        panic!("usage is last")
-    };
+    let Some(Event::Usage(mut usage)) = envelope().events.pop() else { panic!("usage is last") };
     usage.origin.deployment_id = DeploymentId::new("not a uuid");
     let stored = serde_json::to_vec(&usage).unwrap();
     assert_eq!(serde_json::from_slice::<Usage>(&stored).unwrap(), usage);
@@ -25,14 +23,8 @@ fn stored_groups_are_read_back_without_their_manifest() {
 #[test]
 fn each_event_has_the_number_of_fields_that_the_schema_gives_it() {
     let mut wire = wire();
-    let counts = [
-        LLM_INITIAL,
-        LLM_HEARTBEAT,
-        VISUAL_INITIAL,
-        VISUAL_HEARTBEAT,
-        EXIT,
-    ]
-    .map(|event| parameters(&mut wire, event).len());
+    let counts = [LLM_INITIAL, LLM_HEARTBEAT, VISUAL_INITIAL, VISUAL_HEARTBEAT, EXIT]
+        .map(|event| parameters(&mut wire, event).len());
     assert_eq!(counts, [31, 9, 59, 14, 25]);
     assert_eq!(wire.as_object().unwrap().len(), 29 + 1);
     assert_eq!(wire["sentTs"], "2026-09-21T14:13:20.120Z");
@@ -40,13 +32,7 @@ fn each_event_has_the_number_of_fields_that_the_schema_gives_it() {
 
 #[test]
 fn every_field_of_schema_0_8_is_required_and_named() {
-    for event in [
-        LLM_INITIAL,
-        LLM_HEARTBEAT,
-        VISUAL_INITIAL,
-        VISUAL_HEARTBEAT,
-        EXIT,
-    ] {
+    for event in [LLM_INITIAL, LLM_HEARTBEAT, VISUAL_INITIAL, VISUAL_HEARTBEAT, EXIT] {
         for name in parameters(&mut wire(), event).keys() {
             let mut wire = wire();
             parameters(&mut wire, event).remove(name);
@@ -62,10 +48,7 @@ fn every_field_of_schema_0_8_is_required_and_named() {
     for name in wire().as_object().unwrap().keys() {
         let mut wire = wire();
         wire.as_object_mut().unwrap().remove(name);
-        assert_eq!(
-            parse(&wire).unwrap_err().to_string(),
-            format!("`{name}` is missing")
-        );
+        assert_eq!(parse(&wire).unwrap_err().to_string(), format!("`{name}` is missing"));
     }
 }
 
@@ -77,23 +60,13 @@ fn a_group_that_0_8_adds_is_all_or_nothing() {
     assert!(parse(&wire).is_ok());
 
     let startup = [
-        (
-            "errorCategory",
-            json!("resource"),
-            Some("priorStartupFailures"),
-        ),
+        ("errorCategory", json!("resource"), Some("priorStartupFailures")),
         ("priorStartupFailures", json!(3), Some("startupStateStatus")),
         ("startupStateStatus", json!("persisted"), None),
     ];
     for (name, value, still_missing) in startup {
         parameters(&mut wire, EXIT).insert(name.to_owned(), value);
-        assert_eq!(
-            parse(&wire)
-                .err()
-                .map(|violation| violation.field)
-                .as_deref(),
-            still_missing
-        );
+        assert_eq!(parse(&wire).err().map(|violation| violation.field).as_deref(), still_missing);
     }
 }
 
@@ -107,27 +80,9 @@ fn a_bad_value_is_refused_with_its_field_and_rule() {
         (LLM_HEARTBEAT, "seq", json!(4_294_967_296_u64), "seq", range),
         (LLM_HEARTBEAT, "seq", json!(1.5), "seq", whole),
         (LLM_HEARTBEAT, "seq", json!("1"), "seq", whole),
-        (
-            LLM_HEARTBEAT,
-            "deploymentId",
-            json!("é".repeat(129)),
-            "deploymentId",
-            Rule::TooLong(128),
-        ),
-        (
-            LLM_INITIAL,
-            "gpuName",
-            json!("x".repeat(257)),
-            "gpuName",
-            Rule::TooLong(256),
-        ),
-        (
-            LLM_INITIAL,
-            "featuresJson",
-            json!("{"),
-            "featuresJson",
-            Rule::NotJsonText,
-        ),
+        (LLM_HEARTBEAT, "deploymentId", json!("é".repeat(129)), "deploymentId", Rule::TooLong(128)),
+        (LLM_INITIAL, "gpuName", json!("x".repeat(257)), "gpuName", Rule::TooLong(256)),
+        (LLM_INITIAL, "featuresJson", json!("{"), "featuresJson", Rule::NotJsonText),
         (
             LLM_INITIAL,
             "llmApiConfigJson",
@@ -135,20 +90,8 @@ fn a_bad_value_is_refused_with_its_field_and_rule() {
             "llmApiConfigJson",
             Rule::WrongType("an object"),
         ),
-        (
-            VISUAL_INITIAL,
-            "warmupDurationSec",
-            json!(-0.5),
-            "warmupDurationSec",
-            range,
-        ),
-        (
-            EXIT,
-            metrics,
-            json!(format!("{{{}}}", " ".repeat(8191))),
-            metrics,
-            Rule::TooLong(8192),
-        ),
+        (VISUAL_INITIAL, "warmupDurationSec", json!(-0.5), "warmupDurationSec", range),
+        (EXIT, metrics, json!(format!("{{{}}}", " ".repeat(8191))), metrics, Rule::TooLong(8192)),
         (
             EXIT,
             metrics,
@@ -173,22 +116,13 @@ fn values_at_the_bounds_are_accepted() {
         (VISUAL_INITIAL, "warmupDurationSec", json!(12)),
         (EXIT, "visualGenMetricsJson", json!("{}")),
     ] {
-        assert_eq!(
-            parse(&wire_with(event, name, value)).unwrap().notes,
-            [],
-            "{name}"
-        );
+        assert_eq!(parse(&wire_with(event, name, value)).unwrap().notes, [], "{name}");
     }
 }
 
 #[test]
 fn malformed_bins_are_refused() {
-    for bins in [
-        json!([[181, 1]]),
-        json!([[3, 1], [3, 1]]),
-        json!([[3]]),
-        json!({"3": 1}),
-    ] {
+    for bins in [json!([[181, 1]]), json!([[3, 1], [3, 1]]), json!([[3]]), json!({"3": 1})] {
         let mut wire = wire();
         parameters(&mut wire, USAGE)["visualGen"]["bins"]["denoise"] = bins;
         assert_eq!(parse(&wire).unwrap_err().field, "visualGen.bins");
@@ -217,10 +151,7 @@ fn a_body_that_is_no_envelope_is_refused() {
         (b"[]".to_vec(), Rule::WrongType("an object")),
         (b"[".repeat(100_000), Rule::TooDeep),
         (with_events(0), Rule::EventCount),
-        (
-            with_events(limits::EVENTS_PER_ENVELOPE + 1),
-            Rule::EventCount,
-        ),
+        (with_events(limits::EVENTS_PER_ENVELOPE + 1), Rule::EventCount),
     ] {
         assert_eq!(parse_bytes(&body).unwrap_err().rule, rule);
     }

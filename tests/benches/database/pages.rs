@@ -43,12 +43,7 @@ pub(crate) fn measure(sessions: u64, rounds: usize) -> Result<()> {
         false => load(page, &database, &reports),
     })?;
     let scan = Spread::of(seconds[0].iter().copied()).median;
-    print_head(&[
-        &format!("{sessions} sessions"),
-        "requests",
-        "CPU ms",
-        "scans",
-    ]);
+    print_head(&[&format!("{sessions} sessions"), "requests", "CPU ms", "scans"]);
     for (page, seconds) in pages.iter().zip(seconds) {
         let millis = Spread::of(seconds.iter().map(|seconds| seconds * 1e3));
         let scans = format!("{:.1}", millis.median / 1e3 / scan);
@@ -58,10 +53,7 @@ pub(crate) fn measure(sessions: u64, rounds: usize) -> Result<()> {
 }
 
 fn pages() -> Vec<Page> {
-    let page = |name| Page {
-        name,
-        requests: Vec::new(),
-    };
+    let page = |name| Page { name, requests: Vec::new() };
     let mut pages = vec![page("one plain scan")];
     for line in include_str!("pages.txt").lines() {
         match (line.strip_prefix("  "), pages.last_mut()) {
@@ -97,10 +89,7 @@ fn load(page: &Page, database: &Path, reports: &str) -> Result<f64> {
             Ok(())
         });
         let get = |request| collector.get_json(&format!("/api/v1/{request}"));
-        let loaded = page
-            .requests
-            .iter()
-            .try_for_each(|request| get(request).map(drop));
+        let loaded = page.requests.iter().try_for_each(|request| get(request).map(drop));
         is_loaded.store(true, Ordering::Relaxed);
         loaded.and(sender.join().ok().context("the sender panicked")?)
     })?;
@@ -110,18 +99,13 @@ fn load(page: &Page, database: &Path, reports: &str) -> Result<f64> {
 /// CPU seconds, from the shell's `Run Time: real 0.3 user 0.1 sys 0.2`.
 fn plain_scan(database: &Path) -> Result<f64> {
     let mut shell = Command::new("sqlite3");
-    shell
-        .arg(database)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
+    shell.arg(database).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut shell = shell.spawn().context("this benchmark needs sqlite3")?;
     let mut input = shell.stdin.take().context("no standard input")?;
     writeln!(input, ".timer on\n{PLAIN_SCAN}")?;
     drop(input);
     let output = String::from_utf8(shell.wait_with_output()?.stdout)?;
     let (_, times) = output.split_once(" user ").context("the scan failed")?;
-    let seconds = times
-        .split_whitespace()
-        .filter_map(|word| word.parse::<f64>().ok());
+    let seconds = times.split_whitespace().filter_map(|word| word.parse::<f64>().ok());
     Ok(seconds.sum())
 }

@@ -85,9 +85,8 @@ impl Bodies {
             envelope.events.remove(0);
         }
         let text = serde_json::to_string(&envelope).expect("an envelope is JSON");
-        let (before, after) = text
-            .split_once(&envelope.session_id.to_string())
-            .expect("it has its id");
+        let (before, after) =
+            text.split_once(&envelope.session_id.to_string()).expect("it has its id");
         Halves(before.to_owned(), after.to_owned())
     }
 
@@ -104,10 +103,8 @@ impl Bodies {
                     let _ = writeln!(text, "{group}{{label=\"{label}\"}} {count}");
                 }
                 for (figure, value) in members(&count) {
-                    let _ = writeln!(
-                        text,
-                        "{group}{{phase=\"{label}\",figure=\"{figure}\"}} {value}"
-                    );
+                    let _ =
+                        writeln!(text, "{group}{{phase=\"{label}\",figure=\"{figure}\"}} {value}");
                 }
             }
         }
@@ -120,9 +117,7 @@ fn usage(envelope: &Envelope, seq: u32) -> Event {
     let Event::VisualGenHeartbeat(heartbeat) = &envelope.events[1] else {
         unreachable!("the template's second event is a heartbeat")
     };
-    let counts: Vec<_> = (70..70 + REQUESTS_PER_REPORT)
-        .map(|index| [index, seq + 1])
-        .collect();
+    let counts: Vec<_> = (70..70 + REQUESTS_PER_REPORT).map(|index| [index, seq + 1]).collect();
     let bins: Bins<_> = serde_json::from_value(json!(counts)).expect("the bins are valid");
     let usage = Usage {
         ordinal: seq,
@@ -130,10 +125,7 @@ fn usage(envelope: &Envelope, seq: u32) -> Event {
         runtime_kind: hushbeat_schemas::RuntimeKind::VisualGen,
         visual_gen: Some(VisualGenUsage {
             summary: heartbeat.summary.clone(),
-            bins: VisualPhase::ALL
-                .iter()
-                .map(|phase| (*phase, bins.clone()))
-                .collect(),
+            bins: VisualPhase::ALL.iter().map(|phase| (*phase, bins.clone())).collect(),
             ..VisualGenUsage::default()
         }),
         ..Usage::default()

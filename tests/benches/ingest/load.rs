@@ -37,21 +37,15 @@ impl Fleet {
     /// Has each of `sessions` send its first report.
     pub(crate) fn start(server: Server, sessions: usize, keep_alive: bool) -> Result<Self> {
         let (sent, random) = (vec![0; sessions], StdRng::seed_from_u64(1));
-        let mut fleet = Self {
-            server,
-            keep_alive,
-            sent,
-            random,
-        };
+        let mut fleet = Self { server, keep_alive, sent, random };
         fleet.send(0..sessions)?;
         Ok(fleet)
     }
 
     /// Sends the next reports of sessions picked at random.
     pub(crate) fn round(&mut self, reports: usize) -> Result<Round> {
-        let sessions: Vec<_> = (0..reports)
-            .map(|_| self.random.random_range(0..self.sent.len()))
-            .collect();
+        let sessions: Vec<_> =
+            (0..reports).map(|_| self.random.random_range(0..self.sent.len())).collect();
         let before = self.server.cpu_time()?;
         let took = self.send(sessions)?;
         Ok(Round {
@@ -98,9 +92,7 @@ impl Fleet {
         let started = Instant::now();
         thread::scope(|scope| {
             let senders: Vec<_> = (0..CONNECTIONS).map(|_| scope.spawn(sender)).collect();
-            senders
-                .into_iter()
-                .try_for_each(|sender| sender.join().expect("no sender panics"))
+            senders.into_iter().try_for_each(|sender| sender.join().expect("no sender panics"))
         })?;
         let took = started.elapsed();
         thread::sleep(SETTLE_TIME);
@@ -122,10 +114,7 @@ impl Requests {
         let own = matches!(takes, Takes::OwnEnvelopes);
         Self {
             takes,
-            envelopes: seqs
-                .clone()
-                .map(|seq| bodies.envelope(seq, 600, own))
-                .collect(),
+            envelopes: seqs.clone().map(|seq| bodies.envelope(seq, 600, own)).collect(),
             expositions: seqs.map(|seq| bodies.exposition(seq)).collect(),
             connection: if keep_alive { "keep-alive" } else { "close" },
         }
@@ -139,11 +128,9 @@ impl Requests {
                 "application/json",
                 self.envelopes[seq].around(&id),
             ),
-            Takes::ExpositionAt(path) => (
-                format!("{path}{id}"),
-                "text/plain",
-                self.expositions[seq].clone(),
-            ),
+            Takes::ExpositionAt(path) => {
+                (format!("{path}{id}"), "text/plain", self.expositions[seq].clone())
+            }
         };
         format!(
             "POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: {}\r\n\
@@ -160,13 +147,8 @@ fn exchange(connection: &mut BufReader<TcpStream>, request: &str) -> Result<()> 
     while !head.ends_with("\r\n\r\n") {
         ensure!(connection.read_line(&mut head)? > 0, "the server hung up");
     }
-    ensure!(
-        head.starts_with("HTTP/1.1 2"),
-        "a report was refused:\n{head}"
-    );
-    let length = head
-        .lines()
-        .find_map(|line| line.strip_prefix("Content-Length: "));
+    ensure!(head.starts_with("HTTP/1.1 2"), "a report was refused:\n{head}");
+    let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: "));
     let mut body = vec![0; length.map_or(Ok(0), str::parse)?];
     Ok(connection.read_exact(&mut body)?)
 }

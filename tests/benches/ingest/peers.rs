@@ -11,34 +11,14 @@ use crate::servers::{Server, Takes};
 type Row = (&'static str, fn() -> Result<Server>, bool);
 
 const ROWS: [Row; 9] = [
-    (
-        "hushbeat on SQLite",
-        || Server::collector(Takes::Envelopes),
-        true,
-    ),
+    ("hushbeat on SQLite", || Server::collector(Takes::Envelopes), true),
     ("VictoriaMetrics", Server::victoria_metrics, true),
     ("Pushgateway", Server::pushgateway, true),
     ("nginx, a bare 204", Server::nginx, true),
-    (
-        "hushbeat, our client's envelopes",
-        || Server::collector(Takes::OwnEnvelopes),
-        true,
-    ),
-    (
-        "hushbeat and PostgreSQL",
-        Server::collector_on_postgres,
-        true,
-    ),
-    (
-        "hushbeat, new connections",
-        || Server::collector(Takes::Envelopes),
-        false,
-    ),
-    (
-        "VictoriaMetrics, new connections",
-        Server::victoria_metrics,
-        false,
-    ),
+    ("hushbeat, our client's envelopes", || Server::collector(Takes::OwnEnvelopes), true),
+    ("hushbeat and PostgreSQL", Server::collector_on_postgres, true),
+    ("hushbeat, new connections", || Server::collector(Takes::Envelopes), false),
+    ("VictoriaMetrics, new connections", Server::victoria_metrics, false),
     ("nginx, new connections", Server::nginx, false),
 ];
 
@@ -56,23 +36,13 @@ pub(crate) fn compare(args: &Args) -> Result<()> {
 /// Prints a row for each fleet, from interleaved rounds after one that warms up.
 pub(crate) fn measure(args: &Args, names: &[String], fleets: &mut [Fleet]) -> Result<()> {
     let results = interleave(args.rounds + 1, fleets, |fleet| fleet.round(args.reports))?;
-    print_head(&[
-        "",
-        "CPU µs a report",
-        "reports a second",
-        "peak memory, MiB",
-    ]);
+    print_head(&["", "CPU µs a report", "reports a second", "peak memory, MiB"]);
     for ((name, fleet), rounds) in names.iter().zip(fleets).zip(results) {
         let peak_mib = fleet.server.peak_mib()?;
         fleet.verify()?;
         let cpu = Spread::of(rounds[1..].iter().map(|round| round.cpu_micros));
         let rate = Spread::of(rounds[1..].iter().map(|round| round.per_second));
-        print_row(&[
-            name,
-            &format!("{cpu:.0}"),
-            &format!("{rate:.0}"),
-            &format!("{peak_mib:.0}"),
-        ]);
+        print_row(&[name, &format!("{cpu:.0}"), &format!("{rate:.0}"), &format!("{peak_mib:.0}")]);
     }
     Ok(())
 }

@@ -40,14 +40,7 @@ impl Server {
             ensure!(process.status()?.is_none(), "{}", process.output());
             Ok(TcpStream::connect(&address).ok())
         })?;
-        Ok(Self {
-            address,
-            takes,
-            is_collector: false,
-            process,
-            database: None,
-            _scratch: scratch,
-        })
+        Ok(Self { address, takes, is_collector: false, process, database: None, _scratch: scratch })
     }
 
     pub(crate) fn collector(takes: Takes) -> Result<Self> {
@@ -59,10 +52,7 @@ impl Server {
         let folder = database.folder.path().display();
         let url = format!("postgres://postgres@localhost/postgres?host={folder}");
         let server = Self::collector_on(&url, Takes::Envelopes)?;
-        Ok(Self {
-            database: Some(database),
-            ..server
-        })
+        Ok(Self { database: Some(database), ..server })
     }
 
     fn collector_on(database: &str, takes: Takes) -> Result<Self> {
@@ -71,44 +61,33 @@ impl Server {
             serve.args(["serve", "--listen", address, "--database", database]);
             Ok(serve)
         })?;
-        Ok(Self {
-            is_collector: true,
-            ..server
-        })
+        Ok(Self { is_collector: true, ..server })
     }
 
     pub(crate) fn victoria_metrics() -> Result<Self> {
         let takes = Takes::ExpositionAt("/api/v1/import/prometheus?extra_label=session=");
         Self::start(takes, |address, _| {
-            Ok(command(
-                "victoria-metrics",
-                &["-storageDataPath=data", "-httpListenAddr", address],
-            ))
+            Ok(command("victoria-metrics", &["-storageDataPath=data", "-httpListenAddr", address]))
         })
     }
 
     /// Without its consistency check, with which it takes a few dozen reports a second.
     pub(crate) fn pushgateway() -> Result<Self> {
-        Self::start(
-            Takes::ExpositionAt("/metrics/job/app/session/"),
-            |address, _| {
-                let flags = [
-                    "--persistence.file=",
-                    "--push.disable-consistency-check",
-                    "--web.listen-address",
-                    address,
-                ];
-                Ok(command("prometheus-pushgateway", &flags))
-            },
-        )
+        Self::start(Takes::ExpositionAt("/metrics/job/app/session/"), |address, _| {
+            let flags = [
+                "--persistence.file=",
+                "--push.disable-consistency-check",
+                "--web.listen-address",
+                address,
+            ];
+            Ok(command("prometheus-pushgateway", &flags))
+        })
     }
 
     pub(crate) fn nginx() -> Result<Self> {
         Self::start(Takes::Envelopes, |address, scratch| {
             let folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
-            let folders = folders
-                .map(|name| format!("{name}_temp_path {name};"))
-                .concat();
+            let folders = folders.map(|name| format!("{name}_temp_path {name};")).concat();
             let config = format!(
                 "daemon off; master_process off; pid pid; events {{}} http {{ {folders} \
                  access_log off; keepalive_requests 1000000000; \
@@ -137,9 +116,7 @@ impl Server {
             return Ok(None);
         }
         let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-        let mut reply = agent
-            .get(format!("http://{}/api/v1/summary", self.address))
-            .call()?;
+        let mut reply = agent.get(format!("http://{}/api/v1/summary", self.address)).call()?;
         Ok(reply.body_mut().read_json()?)
     }
 }
@@ -175,25 +152,11 @@ impl Postgres {
             }
             Process::spawn(command.current_dir(&folder))
         };
-        let mut init = spawn(
-            "initdb",
-            &["-D", "data", "--auth=trust", "--username=postgres"],
-        )?;
+        let mut init = spawn("initdb", &["-D", "data", "--auth=trust", "--username=postgres"])?;
         ensure!(init.wait()?.success(), "{}", init.output());
-        let process = spawn(
-            "postgres",
-            &[
-                "-D",
-                "data",
-                "-h",
-                "",
-                "-k",
-                &folder.path().to_string_lossy(),
-            ],
-        )?;
-        wait_for("PostgreSQL", || {
-            Ok(process.output().contains("ready to accept").then_some(()))
-        })?;
+        let process =
+            spawn("postgres", &["-D", "data", "-h", "", "-k", &folder.path().to_string_lossy()])?;
+        wait_for("PostgreSQL", || Ok(process.output().contains("ready to accept").then_some(())))?;
         Ok(Self { process, folder })
     }
 
@@ -211,9 +174,7 @@ impl Postgres {
             // After the name come the state, the parent, and from the 12th on four times.
             let is_ours =
                 |fields: &Vec<u64>| pid == parent.to_string() || fields[1] == u64::from(parent);
-            ticks += stat(&pid)
-                .filter(is_ours)
-                .map_or(0, |fields| fields[11..15].iter().sum());
+            ticks += stat(&pid).filter(is_ours).map_or(0, |fields| fields[11..15].iter().sum());
         }
         Ok(Duration::from_millis(10 * ticks))
     }

@@ -17,11 +17,7 @@ pub(crate) fn scale(args: &Args) -> Result<()> {
     let sizes = [1, 10, 100].map(|times| times * args.sessions);
     let mut fleets = Vec::new();
     for sessions in sizes {
-        fleets.push(Fleet::start(
-            Server::collector(Takes::Envelopes)?,
-            sessions,
-            true,
-        )?);
+        fleets.push(Fleet::start(Server::collector(Takes::Envelopes)?, sessions, true)?);
     }
     let names = sizes.map(|sessions| format!("{sessions} sessions"));
     peers::measure(args, &names, &mut fleets)
@@ -47,17 +43,10 @@ pub(crate) fn storage(sessions: usize) -> Result<()> {
             ensure!(import.wait()?.success(), "{}", import.output());
             Ok(fs::metadata(scratch.path().join("hushbeat.db"))?.len())
         };
-        let (empty, first, last) = (
-            size_after(0..0)?,
-            size_after(0..1)?,
-            size_after(1..1 + FURTHER_DAYS)?,
-        );
+        let (empty, first, last) =
+            (size_after(0..0)?, size_after(0..1)?, size_after(1..1 + FURTHER_DAYS)?);
         let each = |bytes| bytes / sessions as u64;
-        print_row(&[
-            &name,
-            &each(first - empty),
-            &each((last - first) / u64::from(FURTHER_DAYS)),
-        ]);
+        print_row(&[&name, &each(first - empty), &each((last - first) / u64::from(FURTHER_DAYS))]);
     }
     Ok(())
 }

@@ -29,15 +29,8 @@ const SINK: &str = "/dev/null";
 fn main() -> Result<()> {
     if env::var_os("HUSHBEAT_LOCAL").is_none_or(|file| file != SINK) {
         // Again, in an environment that names no collector.
-        let variables = [
-            ("HUSHBEAT_LOCAL", SINK),
-            ("HUSHBEAT_INTERVAL", "1"),
-            ("HOME", SINK),
-        ];
-        let status = Command::new(env::current_exe()?)
-            .env_clear()
-            .envs(variables)
-            .status()?;
+        let variables = [("HUSHBEAT_LOCAL", SINK), ("HUSHBEAT_INTERVAL", "1"), ("HOME", SINK)];
+        let status = Command::new(env::current_exe()?).env_clear().envs(variables).status()?;
         ensure!(status.success(), "the benchmark failed");
         return Ok(());
     }
@@ -54,12 +47,7 @@ fn memory(requests: &[Request]) -> Result<()> {
     let recorder = session.recorder();
     let _model = recorder.llm_load().succeed();
 
-    print_head(&[
-        "requests",
-        "session's heap, bytes",
-        "allocations",
-        "process resident, MiB",
-    ]);
+    print_head(&["requests", "session's heap, bytes", "allocations", "process resident, MiB"]);
     let mut done = 0;
     for total in [1_000, 10_000_000] {
         let recording = allocation_counter::measure(|| {
@@ -84,19 +72,10 @@ fn beside_peers(requests: &[Request]) -> Result<()> {
     let (sdk, bound) = (Sdk::new(), Bound(Sdk::new()));
     let mut contenders: [(&str, &dyn Records); 5] = [
         ("hushbeat", &recorder),
-        (
-            "prometheus-client",
-            &Peer::new(&prometheus::Prometheus, Edges::Same),
-        ),
-        (
-            "prometheus-client, 12 buckets",
-            &Peer::new(&prometheus::Prometheus, Edges::Few),
-        ),
+        ("prometheus-client", &Peer::new(&prometheus::Prometheus, Edges::Same)),
+        ("prometheus-client, 12 buckets", &Peer::new(&prometheus::Prometheus, Edges::Few)),
         ("OpenTelemetry SDK", &Peer::new(&sdk, Edges::Same)),
-        (
-            "OpenTelemetry SDK, bound instruments",
-            &Peer::new(&bound, Edges::Same),
-        ),
+        ("OpenTelemetry SDK, bound instruments", &Peer::new(&bound, Edges::Same)),
     ];
     print_head(&[
         "request",
@@ -115,18 +94,9 @@ fn beside_peers(requests: &[Request]) -> Result<()> {
         })?;
         for ((name, _), rounds) in contenders.iter().zip(&results) {
             let ratio = format!("{:.1}", nanos(rounds).median / nanos(&results[0]).median);
-            let busy = format!(
-                "{:.1}",
-                Spread::of(rounds.iter().map(|round| round.cores_busy)).median
-            );
-            print_row(&[
-                &kind,
-                &threads,
-                name,
-                &format!("{:.0}", nanos(rounds)),
-                &ratio,
-                &busy,
-            ]);
+            let busy =
+                format!("{:.1}", Spread::of(rounds.iter().map(|round| round.cores_busy)).median);
+            print_row(&[&kind, &threads, name, &format!("{:.0}", nanos(rounds)), &ratio, &busy]);
         }
     }
     Ok(())
@@ -136,12 +106,8 @@ fn opted_out(requests: &[Request]) -> Result<()> {
     // Hidden from the optimizer at each request, which would otherwise remove the loop.
     let off = Recorder::default();
     let mut contenders: [(&str, &dyn Fn() -> Round); 3] = [
-        ("an empty loop", &|| {
-            time(1, requests, |_| _ = black_box(&off))
-        }),
-        ("an LLM request, 6 calls", &|| {
-            time(1, requests, |request| black_box(&off).llm(request))
-        }),
+        ("an empty loop", &|| time(1, requests, |_| _ = black_box(&off))),
+        ("an LLM request, 6 calls", &|| time(1, requests, |request| black_box(&off).llm(request))),
         ("a VisualGen request, 10 calls", &|| {
             time(1, requests, |request| black_box(&off).visual(request))
         }),
@@ -177,10 +143,7 @@ fn time(threads: usize, requests: &[Request], record: impl Fn(&Request) + Sync) 
     let began = Instant::now();
     let cpu_seconds: f64 = thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .map(|worker| worker.join().expect("it ran"))
-            .sum()
+        workers.into_iter().map(|worker| worker.join().expect("it ran")).sum()
     });
     Round {
         cpu_nanos_a_request: cpu_seconds * 1e9 / (threads * REQUESTS_A_ROUND) as f64,

@@ -37,9 +37,7 @@ impl Edges {
         };
         match self {
             Self::Same => [
-                (0..LlmScale::OVERFLOW)
-                    .map(LlmScale::upper_edge_sec)
-                    .collect(),
+                (0..LlmScale::OVERFLOW).map(LlmScale::upper_edge_sec).collect(),
                 growing(0.001, 1.1, 180),
             ],
             Self::Few => [growing(0.005, 2.5, 12), growing(0.005, 2.5, 12)],
@@ -62,10 +60,7 @@ pub(crate) struct Peer<L: Library> {
 }
 
 fn buckets<V: Vocabulary, L: Library>(library: &L, name: &'static str) -> Vec<L::Counter> {
-    V::ALL
-        .iter()
-        .map(|bucket| library.counter((name, bucket.label())))
-        .collect()
+    V::ALL.iter().map(|bucket| library.counter((name, bucket.label()))).collect()
 }
 
 impl<L: Library> Peer<L> {
@@ -73,12 +68,8 @@ impl<L: Library> Peer<L> {
         let [llm_edges, visual_edges] = edges.llm_and_visual();
         let counter = |series| library.counter(series);
         Self {
-            llm_counts: [
-                ("endpoint", "chat"),
-                ("requests", "llm"),
-                ("finish", "stop"),
-            ]
-            .map(counter),
+            llm_counts: [("endpoint", "chat"), ("requests", "llm"), ("finish", "stop")]
+                .map(counter),
             tokens: ["prompt", "generated", "reused"].map(|kind| counter(("tokens", kind))),
             prompt_lengths: buckets::<TokenLength, L>(library, "prompt_length"),
             output_lengths: buckets::<TokenLength, L>(library, "output_length"),
@@ -105,24 +96,14 @@ impl<L: Library> Records for Peer<L> {
     fn llm(&self, request: &Request) {
         let [arrived, started, first_token, ended] = [(); 4].map(|()| Instant::now());
         let tokens = request.tokens;
-        self.llm_counts
-            .iter()
-            .for_each(|counter| L::add(counter, 1));
+        self.llm_counts.iter().for_each(|counter| L::add(counter, 1));
         for (total, count) in
-            self.tokens
-                .iter()
-                .zip([tokens.prompt, tokens.generated, tokens.reused])
+            self.tokens.iter().zip([tokens.prompt, tokens.generated, tokens.reused])
         {
             L::add(total, count);
         }
-        L::add(
-            &self.prompt_lengths[TokenLength::of(tokens.prompt.into()).index()],
-            1,
-        );
-        L::add(
-            &self.output_lengths[TokenLength::of(tokens.generated.into()).index()],
-            1,
-        );
+        L::add(&self.prompt_lengths[TokenLength::of(tokens.prompt.into()).index()], 1);
+        L::add(&self.output_lengths[TokenLength::of(tokens.generated.into()).index()], 1);
         let seconds = [
             (started - arrived).as_secs_f64(),
             (first_token - arrived).as_secs_f64(),
@@ -137,9 +118,7 @@ impl<L: Library> Records for Peer<L> {
     fn visual(&self, request: &Request) {
         let shape = request.shape;
         let longer_side = shape.size.map_or(0, |(width, height)| width.max(height));
-        self.visual_counts
-            .iter()
-            .for_each(|counter| L::add(counter, 1));
+        self.visual_counts.iter().for_each(|counter| L::add(counter, 1));
         L::add(&self.resolutions[Resolution::of(longer_side).index()], 1);
         L::add(&self.frames[FrameCount::of(shape.frames).index()], 1);
         L::add(&self.steps[StepCount::of(shape.steps).index()], 1);

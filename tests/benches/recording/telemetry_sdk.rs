@@ -11,11 +11,7 @@ pub(crate) struct Sdk(SdkMeterProvider);
 impl Sdk {
     pub(crate) fn new() -> Self {
         // Without a reader, the SDK would record nothing.
-        Self(
-            SdkMeterProvider::builder()
-                .with_reader(ManualReader::builder().build())
-                .build(),
-        )
+        Self(SdkMeterProvider::builder().with_reader(ManualReader::builder().build()).build())
     }
 }
 
@@ -24,18 +20,12 @@ impl Library for Sdk {
     type Histogram = (Histogram<f64>, [KeyValue; 1]);
 
     fn counter(&self, (name, label): Series) -> Self::Counter {
-        (
-            self.0.meter("bench").u64_counter(name).build(),
-            [KeyValue::new("label", label)],
-        )
+        (self.0.meter("bench").u64_counter(name).build(), [KeyValue::new("label", label)])
     }
 
     fn histogram(&self, (name, label): Series, edges: &[f64]) -> Self::Histogram {
         let meter = self.0.meter("bench");
-        let histogram = meter
-            .f64_histogram(name)
-            .with_boundaries(edges.to_vec())
-            .build();
+        let histogram = meter.f64_histogram(name).with_boundaries(edges.to_vec()).build();
         (histogram, [KeyValue::new("label", label)])
     }
 

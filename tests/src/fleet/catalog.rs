@@ -74,13 +74,7 @@ pub(super) struct Model {
 }
 
 const fn llm(name: &'static str, popularity: f64, work_sec: f64, fewest_gpus: u32) -> Model {
-    Model {
-        name,
-        pipeline: None,
-        popularity,
-        work_sec,
-        fewest_gpus,
-    }
+    Model { name, pipeline: None, popularity, work_sec, fewest_gpus }
 }
 
 const fn visual(
@@ -89,18 +83,8 @@ const fn visual(
     popularity: f64,
     work_sec: f64,
 ) -> Model {
-    let fewest_gpus = if matches!(pipeline.1, Modality::Image) {
-        1
-    } else {
-        2
-    };
-    Model {
-        name,
-        pipeline: Some(pipeline),
-        popularity,
-        work_sec,
-        fewest_gpus,
-    }
+    let fewest_gpus = if matches!(pipeline.1, Modality::Image) { 1 } else { 2 };
+    Model { name, pipeline: Some(pipeline), popularity, work_sec, fewest_gpus }
 }
 
 #[rustfmt::skip]

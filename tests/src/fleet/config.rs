@@ -29,11 +29,7 @@ pub(super) fn system(session: &Session) -> System {
 
 fn quantization(session: &Session, dice: &mut Dice) -> QuantizationAlgo {
     use QuantizationAlgo as Algo;
-    let fp8 = if session.gpu.is_some_and(|gpu| gpu.has_fp8) {
-        1.0
-    } else {
-        0.0
-    };
+    let fp8 = if session.gpu.is_some_and(|gpu| gpu.has_fp8) { 1.0 } else { 0.0 };
     dice.pick(&[
         (Algo::None, 42.0),
         (Algo::Fp8, 38.0 * fp8),
@@ -53,11 +49,8 @@ pub(super) fn llm(session: &Session, manifest: &Manifest, dice: &mut Dice) -> Ll
             ..LlmConfig::default()
         };
     }
-    let stages = if session.gpu_count > 8 || (session.gpu_count > 2 && dice.chance(0.12)) {
-        2
-    } else {
-        1
-    };
+    let stages =
+        if session.gpu_count > 8 || (session.gpu_count > 2 && dice.chance(0.12)) { 2 } else { 1 };
     let quantization_algo = quantization(session, dice);
     let is_quantized = quantization_algo != QuantizationAlgo::None;
     let config = LlmConfig {
@@ -65,24 +58,13 @@ pub(super) fn llm(session: &Session, manifest: &Manifest, dice: &mut Dice) -> Ll
         backend: dice.pick(&[(Backend::PyTorch, 93.0), (Backend::AutoDeploy, 7.0)]),
         tensor_parallel_size: session.gpu_count / stages,
         pipeline_parallel_size: stages,
-        dtype: dice.pick(&[
-            (Dtype::BFloat16, 70.0),
-            (Dtype::Auto, 18.0),
-            (Dtype::Float16, 12.0),
-        ]),
+        dtype: dice.pick(&[(Dtype::BFloat16, 70.0), (Dtype::Auto, 18.0), (Dtype::Float16, 12.0)]),
         quantization_algo,
-        kv_cache_dtype: if is_quantized && dice.chance(0.7) {
-            Dtype::Fp8
-        } else {
-            Dtype::Auto
-        },
+        kv_cache_dtype: if is_quantized && dice.chance(0.7) { Dtype::Fp8 } else { Dtype::Auto },
         ..LlmConfig::default()
     };
     if let Fate::FailedToStart(phase) = session.fate {
-        return LlmConfig {
-            capture: partial(phase),
-            ..config
-        };
+        return LlmConfig { capture: partial(phase), ..config };
     }
 
     // The options that a maintainer hopes to remove fade from one release to the next.
@@ -92,27 +74,14 @@ pub(super) fn llm(session: &Session, manifest: &Manifest, dice: &mut Dice) -> Ll
     for (path, value) in [
         (
             "attn_backend",
-            json!(dice.pick(&[
-                ("TRTLLM", 0.8),
-                ("FLASHINFER", 0.15),
-                ("VANILLA", legacy / 3.0)
-            ])),
+            json!(dice.pick(&[("TRTLLM", 0.8), ("FLASHINFER", 0.15), ("VANILLA", legacy / 3.0)])),
         ),
         ("disable_overlap_scheduler", json!(dice.chance(legacy))),
         ("enable_chunked_prefill", json!(chunked)),
-        (
-            "guided_decoding_backend",
-            json!(dice.pick(&[(None, 8.0), (Some("xgrammar"), 2.0)])),
-        ),
+        ("guided_decoding_backend", json!(dice.pick(&[(None, 8.0), (Some("xgrammar"), 2.0)]))),
         ("kv_cache_config.enable_block_reuse", json!(reuse)),
-        (
-            "kv_cache_config.free_gpu_memory_fraction",
-            json!(dice.pick(&[(0.9, 8.0), (0.8, 2.0)])),
-        ),
-        (
-            "max_batch_size",
-            json!(dice.pick(&[(2048, 6.0), (256, 3.0), (64, 1.0)])),
-        ),
+        ("kv_cache_config.free_gpu_memory_fraction", json!(dice.pick(&[(0.9, 8.0), (0.8, 2.0)]))),
+        ("max_batch_size", json!(dice.pick(&[(2048, 6.0), (256, 3.0), (64, 1.0)]))),
     ] {
         settings.insert(manifest, path, &value);
     }
@@ -125,20 +94,13 @@ pub(super) fn llm(session: &Session, manifest: &Manifest, dice: &mut Dice) -> Ll
         data_parallel_size: Some(1),
         ..LlmFeatures::default()
     };
-    LlmConfig {
-        features,
-        settings,
-        ..config
-    }
+    LlmConfig { features, settings, ..config }
 }
 
 /// Marks the initial report of a start that failed.
 fn partial(phase: LifecyclePhase) -> CaptureMeta {
     let unknown = [KnownField::FeaturesJson, KnownField::LlmApiConfigJson];
-    let known = KnownField::ALL
-        .iter()
-        .copied()
-        .filter(|field| !unknown.contains(field));
+    let known = KnownField::ALL.iter().copied().filter(|field| !unknown.contains(field));
     CaptureMeta {
         report_context: Some(ReportContext::PreInitializationExit),
         capture_phase: Some(phase),
@@ -157,11 +119,7 @@ pub(super) fn visual_gen(
 
     let (pipeline, modality) = session.model.pipeline.unwrap_or_default();
     let workers = session.gpu_count;
-    let cfg_size = if workers > 1 && dice.chance(0.6) {
-        2
-    } else {
-        1
-    };
+    let cfg_size = if workers > 1 && dice.chance(0.6) { 2 } else { 1 };
     let quantization_algo = quantization(session, dice);
     let (is_video, compiled) = (modality != Modality::Image, dice.chance(0.7));
     let (sparse, parallel_vae) = (is_video && dice.chance(0.25), is_video && dice.chance(0.5));
@@ -171,11 +129,7 @@ pub(super) fn visual_gen(
         _ => Seconds::from((weight * dice.scaled(low, high) * 10.0).round() / 10.0),
     };
     let load_duration_sec = seconds(14.0, 70.0);
-    let warmup_duration_sec = if compiled {
-        seconds(25.0, 90.0)
-    } else {
-        seconds(3.0, 12.0)
-    };
+    let warmup_duration_sec = if compiled { seconds(25.0, 90.0) } else { seconds(3.0, 12.0) };
     VisualGenConfig {
         model_id: ModelId::new(manifest, session.model.name),
         pipeline_class_name: Pipeline::new(manifest, pipeline),

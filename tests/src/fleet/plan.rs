@@ -64,26 +64,15 @@ impl Session {
 
     pub(super) fn regression(&self) -> f64 {
         let on_gpu = self.gpu.is_some_and(|gpu| gpu.name == REGRESSED_GPU);
-        if on_gpu && self.release.version == REGRESSED_VERSION {
-            REGRESSION
-        } else {
-            1.0
-        }
+        if on_gpu && self.release.version == REGRESSED_VERSION { REGRESSION } else { 1.0 }
     }
 }
 
 /// The sessions of one deployment: at least one, and at most `room`.
 pub(super) fn deployment(dice: &mut Dice, end_sec: i64, room: u64) -> Vec<Session> {
     use DisaggRole::{Context, Coordinator, Generation};
-    const ROLES: [DisaggRole; 7] = [
-        Coordinator,
-        Context,
-        Generation,
-        Generation,
-        Context,
-        Generation,
-        Generation,
-    ];
+    const ROLES: [DisaggRole; 7] =
+        [Coordinator, Context, Generation, Generation, Context, Generation, Generation];
 
     let alone = session(dice, end_sec);
     let size = dice.pick(&[(3, 3.0), (4, 2.0), (7, 1.0)]);
@@ -118,11 +107,7 @@ fn session(dice: &mut Dice, end_sec: i64) -> Session {
     } else {
         let release = release(dice, progress * DAYS as f64);
         let mix: [_; 6] = std::array::from_fn(|at| (&GPUS[at], release.gpu_mix[at]));
-        (
-            release,
-            dice.pick_by(&MODELS, |model| model.popularity),
-            Some(dice.pick(&mix)),
-        )
+        (release, dice.pick_by(&MODELS, |model| model.popularity), Some(dice.pick(&mix)))
     };
     let gpu_count = model.fewest_gpus * dice.pick(&[(1, 6.0), (2, 2.5), (4, 1.5)]);
 
@@ -146,17 +131,10 @@ fn session(dice: &mut Dice, end_sec: i64) -> Session {
         (library, 20.0),
         (IngressPoint::CliBench, bench),
     ]);
-    let capacity_per_sec = if model.pipeline.is_some() {
-        1.0 / model.work_sec
-    } else {
-        0.6
-    };
+    let capacity_per_sec = if model.pipeline.is_some() { 1.0 / model.work_sec } else { 0.6 };
     Session {
         id: SessionId::from_bytes(dice.uuid()),
-        origin: Origin {
-            ingress_point,
-            ..Origin::default()
-        },
+        origin: Origin { ingress_point, ..Origin::default() },
         release,
         model,
         gpu,
@@ -172,10 +150,7 @@ fn session(dice: &mut Dice, end_sec: i64) -> Session {
 fn release(dice: &mut Dice, day: f64) -> &'static Release {
     let adopted = |release: &Release| 0.85 * (1.0 - (-(day - release.day) / 12.0).exp());
     let oldest = &RELEASES[RELEASES.len() - 1];
-    RELEASES
-        .iter()
-        .find(|release| dice.chance(adopted(release)))
-        .unwrap_or(oldest)
+    RELEASES.iter().find(|release| dice.chance(adopted(release))).unwrap_or(oldest)
 }
 
 /// How it ends, and when it last reports.
@@ -184,27 +159,16 @@ fn fate(dice: &mut Dice, first_sec: i64, stop_sec: i64, end_sec: i64) -> (Fate, 
     use TerminationKind::{Clean, Exception, Signal, Unknown, WorkerFailure};
 
     if dice.chance(0.06) {
-        let phase = dice.pick(&[
-            (CliParsing, 1.0),
-            (ConfigValidation, 3.0),
-            (ModelInitialization, 6.0),
-        ]);
+        let phase =
+            dice.pick(&[(CliParsing, 1.0), (ConfigValidation, 3.0), (ModelInitialization, 6.0)]);
         (Fate::FailedToStart(phase), first_sec)
     } else if stop_sec >= end_sec {
         (Fate::Live, end_sec - (end_sec - first_sec) % HEARTBEAT_SEC)
     } else if stop_sec < end_sec - SURELY_SILENT_SEC && dice.chance(0.11) {
-        (
-            Fate::Silent,
-            stop_sec - (stop_sec - first_sec) % HEARTBEAT_SEC,
-        )
+        (Fate::Silent, stop_sec - (stop_sec - first_sec) % HEARTBEAT_SEC)
     } else {
-        let kinds = [
-            (Clean, 56.0),
-            (Signal, 33.0),
-            (Exception, 4.0),
-            (WorkerFailure, 2.5),
-            (Unknown, 4.5),
-        ];
+        let kinds =
+            [(Clean, 56.0), (Signal, 33.0), (Exception, 4.0), (WorkerFailure, 2.5), (Unknown, 4.5)];
         (Fate::Exited(dice.pick(&kinds)), stop_sec)
     }
 }

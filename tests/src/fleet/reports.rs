@@ -15,11 +15,8 @@ pub(super) fn of(
     dice: &mut Dice,
 ) -> Vec<(Envelope, Increase)> {
     let mut sender = Sender::new(session, manifest, dice);
-    let start = Increase {
-        at_sec: session.first_sec,
-        is_first_of_day: true,
-        ..Increase::default()
-    };
+    let start =
+        Increase { at_sec: session.first_sec, is_first_of_day: true, ..Increase::default() };
     if let Fate::FailedToStart(phase) = session.fate {
         return vec![(sender.failed_start(phase, dice), start)];
     }
@@ -50,10 +47,7 @@ fn report_times(session: &Session, dice: &mut Dice) -> Vec<i64> {
         midnight - (midnight - session.first_sec) % HEARTBEAT_SEC
     };
     let heartbeats = days.filter(|_| !dice.chance(0.004)).map(last_heartbeat);
-    heartbeats
-        .chain([session.last_sec])
-        .filter(|&at_sec| at_sec > session.first_sec)
-        .collect()
+    heartbeats.chain([session.last_sec]).filter(|&at_sec| at_sec > session.first_sec).collect()
 }
 
 /// One process's side of the wire.
@@ -92,20 +86,10 @@ impl<'a> Sender<'a> {
             ..VisualGenSummary::default()
         };
         let usage = Usage {
-            runtime_kind: if is_visual {
-                RuntimeKind::VisualGen
-            } else {
-                RuntimeKind::Llm
-            },
+            runtime_kind: if is_visual { RuntimeKind::VisualGen } else { RuntimeKind::Llm },
             origin: session.origin.clone(),
-            llm: (!is_visual).then(|| LlmUsage {
-                counters,
-                ..LlmUsage::default()
-            }),
-            visual_gen: is_visual.then(|| VisualGenUsage {
-                summary,
-                ..VisualGenUsage::default()
-            }),
+            llm: (!is_visual).then(|| LlmUsage { counters, ..LlmUsage::default() }),
+            visual_gen: is_visual.then(|| VisualGenUsage { summary, ..VisualGenUsage::default() }),
             ..Usage::default()
         };
         let describes = session.describes_itself();
@@ -134,11 +118,7 @@ impl<'a> Sender<'a> {
     }
 
     fn counters(&self) -> LlmCounters {
-        self.usage
-            .llm
-            .as_ref()
-            .map(|llm| llm.counters.clone())
-            .unwrap_or_default()
+        self.usage.llm.as_ref().map(|llm| llm.counters.clone()).unwrap_or_default()
     }
 
     fn summary(&self) -> VisualGenSummary {
@@ -146,10 +126,7 @@ impl<'a> Sender<'a> {
             session_duration_sec: self.usage.session_duration_sec,
             ..VisualGenSummary::default()
         };
-        self.usage
-            .visual_gen
-            .as_ref()
-            .map_or_else(idle, |usage| usage.summary.clone())
+        self.usage.visual_gen.as_ref().map_or_else(idle, |usage| usage.summary.clone())
     }
 
     fn llm_initial(&self) -> Option<Event> {
@@ -176,10 +153,7 @@ impl<'a> Sender<'a> {
             Some(initial) => self.envelope(vec![initial], self.usage.clone()),
             // A coordinator loads no model.
             None => {
-                let usage = Usage {
-                    system: Some(self.system.clone()),
-                    ..self.usage.clone()
-                };
+                let usage = Usage { system: Some(self.system.clone()), ..self.usage.clone() };
                 self.envelope(vec![self.heartbeat()], usage)
             }
         }
@@ -189,11 +163,7 @@ impl<'a> Sender<'a> {
         let seq = self.usage.ordinal.saturating_sub(2);
         let origin = self.session.origin.clone();
         if !self.session.is_visual() {
-            return Event::LlmHeartbeat(LlmHeartbeat {
-                seq,
-                origin,
-                counters: self.counters(),
-            });
+            return Event::LlmHeartbeat(LlmHeartbeat { seq, origin, counters: self.counters() });
         }
         Event::VisualGenHeartbeat(VisualGenHeartbeat {
             seq,
@@ -232,10 +202,7 @@ impl<'a> Sender<'a> {
                 reporting_source: ReportingSource::Itself,
             },
             origin: self.session.origin.clone(),
-            counters: LlmCounters {
-                active: 0,
-                ..self.counters()
-            },
+            counters: LlmCounters { active: 0, ..self.counters() },
             runtimes: Some(ExitRuntimes {
                 runtime_kind: self.usage.runtime_kind,
                 visual_gen: self.summary(),
@@ -248,10 +215,7 @@ impl<'a> Sender<'a> {
         use ModelComponent::{Download, Warmup, Weights};
 
         if phase == LifecyclePhase::CliParsing {
-            self.usage = Usage {
-                origin: self.session.origin.clone(),
-                ..Usage::default()
-            };
+            self.usage = Usage { origin: self.session.origin.clone(), ..Usage::default() };
         } else if phase == LifecyclePhase::ModelInitialization {
             self.usage.failed_model_component =
                 dice.pick(&[(Weights, 6.0), (Download, 3.0), (Warmup, 1.0)]);
@@ -261,10 +225,7 @@ impl<'a> Sender<'a> {
             self.usage.system = Some(self.system.clone());
         }
         let exit = self.exit(TerminationKind::Exception, phase);
-        self.envelope(
-            self.llm_initial().into_iter().chain([exit]).collect(),
-            self.usage.clone(),
-        )
+        self.envelope(self.llm_initial().into_iter().chain([exit]).collect(), self.usage.clone())
     }
 
     fn envelope(&self, mut events: Vec<Event>, usage: Usage) -> Envelope {

@@ -101,28 +101,15 @@ impl Totals {
 
     fn for_each_tally(&mut self, session: &Session, change: impl Fn(&mut Tally)) {
         let if_described = |value| {
-            if session.describes_itself() {
-                value
-            } else {
-                ""
-            }
+            if session.describes_itself() { value } else { "" }
         };
         for (dimension, value) in [
             ("product", session.release.product),
             ("version", session.release.version),
             ("model", if_described(session.model.name)),
-            (
-                "gpuName",
-                if_described(session.gpu.map_or("", |gpu| gpu.name)),
-            ),
+            ("gpuName", if_described(session.gpu.map_or("", |gpu| gpu.name))),
         ] {
-            change(
-                self.by
-                    .entry(dimension)
-                    .or_default()
-                    .entry(value)
-                    .or_default(),
-            );
+            change(self.by.entry(dimension).or_default().entry(value).or_default());
         }
     }
 }

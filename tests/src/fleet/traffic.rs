@@ -23,10 +23,7 @@ pub(super) struct Increase {
 static SPREAD: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| {
     let point = |step| {
         let z = f64::from(step) / 3.0;
-        (
-            (z * if z > 0.0 { 0.36 } else { 0.22 }).exp(),
-            (-z * z / 2.0).exp(),
-        )
+        ((z * if z > 0.0 { 0.36 } else { 0.22 }).exp(), (-z * z / 2.0).exp())
     };
     (-7..=9).map(point).collect()
 });
@@ -46,11 +43,7 @@ pub(super) fn draw(session: &Session, seconds: i64, at_sec: i64, dice: &mut Dice
     let errors = f64::from(requests) * error_rate * dice.between(0.8, 1.2);
     Increase {
         at_sec,
-        requests: if session.is_coordinator() {
-            0
-        } else {
-            requests
-        },
+        requests: if session.is_coordinator() { 0 } else { requests },
         errors: dice.round(errors).min(requests),
         ..Increase::default()
     }
@@ -76,12 +69,7 @@ fn fail(errors: &mut Counts<ErrorKind>, total: u32, dice: &mut Dice) {
     tally(
         errors,
         total,
-        &[
-            (Client, 55.0),
-            (Capacity, 22.0),
-            (Timeout, 16.0),
-            (Unclassified, 7.0),
-        ],
+        &[(Client, 55.0), (Capacity, 22.0), (Timeout, 16.0), (Unclassified, 7.0)],
         dice,
     );
 }
@@ -103,40 +91,17 @@ pub(super) fn serve_llm(
     fail(&mut metrics.errors, increase.errors, dice);
     let answered = increase.requests.saturating_sub(increase.errors);
     metrics.requests += increase.requests;
-    let endpoints = [
-        (LlmEndpoint::ChatCompletions, 82.0),
-        (LlmEndpoint::Completions, 18.0),
-    ];
-    tally(
-        &mut metrics.endpoint_requests,
-        increase.requests,
-        &endpoints,
-        dice,
-    );
+    let endpoints = [(LlmEndpoint::ChatCompletions, 82.0), (LlmEndpoint::Completions, 18.0)];
+    tally(&mut metrics.endpoint_requests, increase.requests, &endpoints, dice);
     if answered == 0 {
         return;
     }
 
-    let prompts = [
-        (Le32, 4.0),
-        (Le128, 13.0),
-        (Le512, 30.0),
-        (Le2048, 33.0),
-        (Le8192, 15.0),
-        (Le32768, 5.0),
-    ];
-    let outputs = [
-        (Le32, 14.0),
-        (Le128, 29.0),
-        (Le512, 41.0),
-        (Le2048, 14.0),
-        (Le8192, 2.0),
-    ];
-    let finishes = [
-        (FinishReason::Stop, 86.0),
-        (FinishReason::Length, 11.0),
-        (FinishReason::Cancelled, 3.0),
-    ];
+    let prompts =
+        [(Le32, 4.0), (Le128, 13.0), (Le512, 30.0), (Le2048, 33.0), (Le8192, 15.0), (Le32768, 5.0)];
+    let outputs = [(Le32, 14.0), (Le128, 29.0), (Le512, 41.0), (Le2048, 14.0), (Le8192, 2.0)];
+    let finishes =
+        [(FinishReason::Stop, 86.0), (FinishReason::Length, 11.0), (FinishReason::Cancelled, 3.0)];
     tally(&mut metrics.prompt_length, answered, &prompts, dice);
     tally(&mut metrics.output_length, answered, &outputs, dice);
     tally(&mut metrics.finish_reason, answered, &finishes, dice);
@@ -152,10 +117,8 @@ pub(super) fn serve_llm(
         *total = (total.get() + more).into();
     }
 
-    let (first_token, token) = (
-        session.work_sec() * 14.0,
-        session.work_sec() * session.regression(),
-    );
+    let (first_token, token) =
+        (session.work_sec() * 14.0, session.work_sec() * session.regression());
     let transfer = (session.origin.disagg_role == DisaggRole::Generation)
         .then_some((LlmPhase::KvTransfer, 0.018));
     let phases = [
@@ -165,12 +128,7 @@ pub(super) fn serve_llm(
         (LlmPhase::Total, first_token + 200.0 * token),
     ];
     for (phase, median_sec) in phases.into_iter().chain(transfer) {
-        time(
-            metrics.latency_sec.entry(phase).or_default(),
-            answered,
-            median_sec,
-            dice,
-        );
+        time(metrics.latency_sec.entry(phase).or_default(), answered, median_sec, dice);
     }
     let (queued, active) = peaks(increase, 128.0, dice);
     metrics.peak_queued = metrics.peak_queued.max(queued);
@@ -187,23 +145,13 @@ pub(super) fn serve_visual_gen(
     let takes_image = pipeline.contains("Edit") || pipeline.contains("ImageToVideo");
     let metrics = &mut usage.summary.metrics;
     fail(&mut metrics.errors, increase.errors, dice);
-    metrics
-        .requests_by_modality
-        .add(modality, increase.requests);
+    metrics.requests_by_modality.add(modality, increase.requests);
     let endpoints: &[_] = match (modality, takes_image) {
         (Modality::Image, false) => &[(VisualEndpoint::ImageGenerations, 1.0)],
         (Modality::Image, true) => &[(VisualEndpoint::ImageEdits, 1.0)],
-        _ => &[
-            (VisualEndpoint::Videos, 7.0),
-            (VisualEndpoint::VideoGenerations, 3.0),
-        ],
+        _ => &[(VisualEndpoint::Videos, 7.0), (VisualEndpoint::VideoGenerations, 3.0)],
     };
-    tally(
-        &mut metrics.endpoint_requests,
-        increase.requests,
-        endpoints,
-        dice,
-    );
+    tally(&mut metrics.endpoint_requests, increase.requests, endpoints, dice);
     let answered = increase.requests - increase.errors;
     if answered == 0 {
         return;
@@ -211,11 +159,7 @@ pub(super) fn serve_visual_gen(
 
     let frames: &[_] = match modality {
         Modality::Image => &[(FrameCount::Le16, 1.0)],
-        _ => &[
-            (FrameCount::Le64, 3.0),
-            (FrameCount::Le128, 6.0),
-            (FrameCount::Le256, 1.0),
-        ],
+        _ => &[(FrameCount::Le64, 3.0), (FrameCount::Le128, 6.0), (FrameCount::Le256, 1.0)],
     };
     let sides = [
         (Resolution::Le512, 9.0),
@@ -239,16 +183,10 @@ pub(super) fn serve_visual_gen(
     tally(&mut metrics.resolution, answered, &sides, dice);
     tally(&mut metrics.num_inference_steps, answered, &steps, dice);
     tally(&mut metrics.batch_size, answered, &batches, dice);
-    let reference = if takes_image {
-        ReferenceKind::Image
-    } else {
-        ReferenceKind::None
-    };
+    let reference = if takes_image { ReferenceKind::Image } else { ReferenceKind::None };
     metrics.input_reference_kind.add(reference, answered);
     if modality == Modality::VideoAudio {
-        metrics
-            .extra_params_keys_used
-            .add(StandardExtraKey::StgScale, answered / 3);
+        metrics.extra_params_keys_used.add(StandardExtraKey::StgScale, answered / 3);
     }
 
     let (before, after) = (session.work_sec() * 0.04, session.work_sec() * 0.08);
@@ -261,9 +199,7 @@ pub(super) fn serve_visual_gen(
     ] {
         let bins = usage.bins.entry(phase).or_default();
         time(bins, answered, median_sec, dice);
-        metrics
-            .latency_sec
-            .extend(Percentiles::of(bins).map(|summary| (phase, summary)));
+        metrics.latency_sec.extend(Percentiles::of(bins).map(|summary| (phase, summary)));
     }
     let (queued, active) = peaks(increase, 4.0, dice);
     usage.summary.peak_queued = usage.summary.peak_queued.max(queued);

@@ -6,13 +6,7 @@ use serde_json::{Value, json};
 
 fn session_of_example(collector: &Collector) -> Result<Value> {
     let mut example = binaries::command("examples/embed")?;
-    assert!(
-        example
-            .env("HUSHBEAT_ENDPOINT", &collector.url)
-            .output()?
-            .status
-            .success()
-    );
+    assert!(example.env("HUSHBEAT_ENDPOINT", &collector.url).output()?.status.success());
     collector.wait_for_session(|session| session["status"] == "exited")
 }
 

@@ -25,10 +25,6 @@ impl Form {
 
     pub(crate) fn post(mut self, server: &Server, path: &str) -> Result<Reply> {
         self.0.extend(format!("--{BOUNDARY}--\r\n").bytes());
-        server.post_bytes(
-            path,
-            &format!("multipart/form-data; boundary={BOUNDARY}"),
-            &self.0,
-        )
+        server.post_bytes(path, &format!("multipart/form-data; boundary={BOUNDARY}"), &self.0)
     }
 }

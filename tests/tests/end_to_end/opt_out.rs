@@ -10,12 +10,7 @@ fn connections_with_do_not_track(value: &str) -> Result<Vec<String>> {
     let capture = Capture::start()?;
     let mut command = engine::command(&["serve", CHAT_MODEL], &capture.url)?;
     let mut engine = engine::start(command.env("DO_NOT_TRACK", value))?;
-    engine
-        .post(
-            "/v1/completions",
-            &json!({"prompt": "One", "max_tokens": 1}),
-        )?
-        .success()?;
+    engine.post("/v1/completions", &json!({"prompt": "One", "max_tokens": 1}))?.success()?;
     engine.process.stop()?;
     capture.connections()
 }

@@ -19,18 +19,13 @@ const OPUS: &[u8] = include_bytes!("../../fixtures/speech/book.opus");
 const CANARY: &str = "canary7f3a";
 
 fn transcribe(engine: &Server, file: &[u8], form: Form) -> Result<Reply> {
-    form.file("file", &format!("{CANARY}.wav"), file)
-        .post(engine, "/v1/audio/transcriptions")
+    form.file("file", &format!("{CANARY}.wav"), file).post(engine, "/v1/audio/transcriptions")
 }
 
 fn words(engine: &Server, file: &[u8]) -> Result<String> {
-    let reply = transcribe(engine, file, Form::default())?
-        .success()?
-        .json()?;
+    let reply = transcribe(engine, file, Form::default())?.success()?.json()?;
     let text = reply["text"].as_str().context("no text")?;
-    Ok(text
-        .to_lowercase()
-        .replace(|letter: char| letter.is_ascii_punctuation(), ""))
+    Ok(text.to_lowercase().replace(|letter: char| letter.is_ascii_punctuation(), ""))
 }
 
 #[test]
@@ -52,34 +47,21 @@ fn clips_in_one_batch_keep_their_own_words_and_are_counted() -> Result<()> {
             scope.spawn(move || assert_eq!(words(engine, file).unwrap(), sentence));
         }
     });
-    let form = Form::default()
-        .text("language", "en-GB")
-        .text("response_format", "text");
+    let form = Form::default().text("language", "en-GB").text("response_format", "text");
     let alone = transcribe(&engine, MP3, form.text("prompt", CANARY))?.success()?;
     assert_eq!(alone.text(), "The train is late.\n");
-    assert_eq!(
-        transcribe(&engine, CANARY.as_bytes(), Form::default())?.status,
-        400
-    );
+    assert_eq!(transcribe(&engine, CANARY.as_bytes(), Form::default())?.status, 400);
     engine.process.stop()?;
 
     let session = collector.wait_for_session(|session| session["status"] == "exited")?;
     let (config, metrics) = (&session["llm"]["config"], &session["llm"]["metrics"]);
-    assert_eq!(
-        config["architectureClassName"],
-        "WhisperForConditionalGeneration"
-    );
-    assert_eq!(
-        metrics["endpointRequests"],
-        json!({"/v1/audio/transcriptions": 7})
-    );
+    assert_eq!(config["architectureClassName"], "WhisperForConditionalGeneration");
+    assert_eq!(metrics["endpointRequests"], json!({"/v1/audio/transcriptions": 7}));
     assert_eq!(metrics["errors"], json!({"client": 1}));
     assert_eq!(metrics["finishReason"], json!({"stop": 6}));
     let totals = ["requests", "promptTokens", "reusedTokens"].map(|name| metrics[name].as_u64());
     assert_eq!(totals, [6, 6 * 4, 0].map(Some));
-    let lengths = metrics["audioSeconds"]
-        .as_object()
-        .context("no audioSeconds")?;
+    let lengths = metrics["audioSeconds"].as_object().context("no audioSeconds")?;
     assert_eq!(Vec::from_iter(lengths.values()), [&json!(6)]);
     assert_eq!(metrics["latencySec"]["firstToken"]["count"], 6);
     assert!(!engine.process.output().contains(CANARY));
@@ -89,34 +71,20 @@ fn clips_in_one_batch_keep_their_own_words_and_are_counted() -> Result<()> {
 #[test]
 fn a_refusal_names_its_cause() -> Result<()> {
     let config = json!({"speech": {"max_audio_sec": 2, "max_upload_bytes": 100_000}});
-    let engine = serve(SPEECH_MODEL, &config, &Capture::start()?.url, |command| {
-        command
-    })?;
+    let engine = serve(SPEECH_MODEL, &config, &Capture::start()?.url, |command| command)?;
     let text = |name, value| Form::default().text(name, value);
     for (file, form, cause) in [
         (&b""[..], Form::default(), "`file` is an empty file"),
         (b"plain text", Form::default(), "send WAV, FLAC, MP3 or Ogg"),
         (&WAV[..WAV.len() / 2], Form::default(), "cut short"),
         (&FLAC[..FLAC.len() * 3 / 4], Form::default(), "cut short"),
-        (
-            &[VORBIS, OPUS].concat(),
-            Form::default(),
-            "speech.max_audio_sec",
-        ),
+        (&[VORBIS, OPUS].concat(), Form::default(), "speech.max_audio_sec"),
         (&[0; 100_001], Form::default(), "speech.max_upload_bytes"),
-        (
-            WAV,
-            text("language", "Klingon"),
-            "`language` must be one of: af, am",
-        ),
+        (WAV, text("language", "Klingon"), "`language` must be one of: af, am"),
         (WAV, text("response_format", "srt"), "`json` or `text`"),
     ] {
         let reply = transcribe(&engine, file, form)?;
-        assert!(
-            reply.status == 400 && reply.text().contains(cause),
-            "{cause}: {}",
-            reply.text()
-        );
+        assert!(reply.status == 400 && reply.text().contains(cause), "{cause}: {}", reply.text());
     }
     let log = engine.process.output();
     assert!(!log.contains("ERROR"), "bad files reached the log: {log}");
@@ -132,9 +100,6 @@ fn a_cross_attention_pool_too_small_for_one_clip_is_refused_at_start() -> Result
     let mut engine = Process::spawn(command.arg(config.path()))?;
     assert_eq!(engine.wait()?.code(), Some(1));
     let output = engine.output();
-    assert!(
-        output.contains("holds 1024 positions, and one request needs 1500"),
-        "{output}"
-    );
+    assert!(output.contains("holds 1024 positions, and one request needs 1500"), "{output}");
     Ok(())
 }

@@ -26,15 +26,10 @@ fn a_scripted_mix_gives_exactly_its_counts() -> Result<()> {
     // The requests that should succeed take well under a second, and the other takes hours.
     let config = json!({"visual_gen": {"max_queue_size": 0, "request_timeout_sec": 15}});
     let path = tempfile::tempdir()?;
-    let mut engine = serve(IMAGE_MODEL, &config, &collector.url, |command| {
-        command.env("PATH", path.path())
-    })?;
+    let mut engine =
+        serve(IMAGE_MODEL, &config, &collector.url, |command| command.env("PATH", path.path()))?;
     let image = png(gradient())?;
-    let upload = |name| {
-        Form::default()
-            .file(name, "a.png", &image)
-            .text("size", "8x8")
-    };
+    let upload = |name| Form::default().file(name, "a.png", &image).text("size", "8x8");
 
     // An ffmpeg that cannot be run fails a clip once its frames are made.
     let ffmpeg = path.path().join("ffmpeg");
@@ -44,32 +39,17 @@ fn a_scripted_mix_gives_exactly_its_counts() -> Result<()> {
     fs::remove_file(ffmpeg)?;
 
     let extra = json!({"stg_scale": 1, "eta": 0.5, "unlisted": 1});
-    engine
-        .post(GENERATIONS, &tiny(json!({"n": 3, "extra_params": extra})))?
-        .success()?;
-    engine
-        .post(GENERATIONS, &tiny(json!({"size": null})))?
-        .success()?;
+    engine.post(GENERATIONS, &tiny(json!({"n": 3, "extra_params": extra})))?.success()?;
+    engine.post(GENERATIONS, &tiny(json!({"size": null})))?.success()?;
     // Of the 40 steps that this names, 2 run.
-    let edit = upload("image")
-        .text("num_inference_steps", "40")
-        .text("strength", "0.05");
+    let edit = upload("image").text("num_inference_steps", "40").text("strength", "0.05");
     edit.post(&engine, EDITS)?.success()?;
-    engine
-        .post("/v1/videos/generations", &tiny(json!({"num_frames": 2})))?
-        .success()?;
-    let clip = upload("input_reference")
-        .text("num_frames", "2")
-        .text("num_inference_steps", "2");
+    engine.post("/v1/videos/generations", &tiny(json!({"num_frames": 2})))?.success()?;
+    let clip = upload("input_reference").text("num_frames", "2").text("num_inference_steps", "2");
     clip.post(&engine, "/v1/videos/sync")?.success()?;
-    let job = engine
-        .post("/v1/videos", &tiny(json!({"num_frames": 1})))?
-        .json()?;
+    let job = engine.post("/v1/videos", &tiny(json!({"num_frames": 1})))?.json()?;
     assert_eq!(ended(&engine, &job)?["status"], "completed");
-    assert_eq!(
-        engine.post(GENERATIONS, &tiny(json!({"n": 99})))?.status,
-        400
-    );
+    assert_eq!(engine.post(GENERATIONS, &tiny(json!({"n": 99})))?.status, 400);
     let endless = tiny(json!({"num_frames": 128, "num_inference_steps": 1000}));
     let endless = engine.post("/v1/videos", &endless)?.json()?;
     assert_eq!(engine.post(GENERATIONS, &tiny(json!({})))?.status, 503);
@@ -113,28 +93,18 @@ fn a_scripted_mix_gives_exactly_its_counts() -> Result<()> {
 #[test]
 fn a_canary_is_in_no_report_and_no_log() -> Result<()> {
     let capture = Capture::start()?;
-    let mut engine = serve(IMAGE_MODEL, &json!({}), &capture.url, |command| {
-        command.env("RUST_LOG", "trace")
-    })?;
+    let mut engine =
+        serve(IMAGE_MODEL, &json!({}), &capture.url, |command| command.env("RUST_LOG", "trace"))?;
     let extra = json!({CANARY: CANARY, "stg_scale": CANARY, "eta": 0});
-    engine
-        .post(GENERATIONS, &tiny(json!({"extra_params": extra})))?
-        .success()?;
+    engine.post(GENERATIONS, &tiny(json!({"extra_params": extra})))?.success()?;
     for (file, status) in [(png(gradient())?, 200), (CANARY.into(), 400)] {
         let form = Form::default().file("image", &format!("{CANARY}.png"), &file);
-        let form = form
-            .text("prompt", CANARY)
-            .text("extra_params", &extra.to_string());
+        let form = form.text("prompt", CANARY).text("extra_params", &extra.to_string());
         let form = form.text("size", "8x8").text("num_inference_steps", "1");
         assert_eq!(form.post(&engine, EDITS)?.status, status);
     }
     for key in ["model", "size", "seed", "extra_params"] {
-        assert!(
-            engine
-                .post("/v1/videos", &tiny(json!({key: CANARY})))?
-                .status
-                >= 400
-        );
+        assert!(engine.post("/v1/videos", &tiny(json!({key: CANARY})))?.status >= 400);
     }
     engine.process.stop()?;
 
@@ -158,9 +128,7 @@ fn one_process_shows_both_runtimes_while_it_lives() -> Result<()> {
         let mut command = engine::command(&["serve"], &collector.url)?;
         let engine = engine::start(command.args(models))?;
         engine.post(GENERATIONS, &tiny(json!({})))?.success()?;
-        engine
-            .post("/v1/completions", &json!({"prompt": "Hi", "max_tokens": 1}))?
-            .success()?;
+        engine.post("/v1/completions", &json!({"prompt": "Hi", "max_tokens": 1}))?.success()?;
         let session = collector.wait_for_session(|session| {
             session["llm"]["metrics"]["requests"] == 1
                 && session["visualGen"]["metrics"]["requestsByModality"]["image"] == 1
@@ -170,10 +138,7 @@ fn one_process_shows_both_runtimes_while_it_lives() -> Result<()> {
             (&json!("mixed"), &json!("live"))
         );
         assert_eq!(session["visualGen"]["config"]["modelId"], IMAGE_MODEL);
-        assert_eq!(
-            session["llm"]["config"]["architectureClassName"],
-            "LlamaForCausalLM"
-        );
+        assert_eq!(session["llm"]["config"]["architectureClassName"], "LlamaForCausalLM");
     }
     Ok(())
 }
@@ -183,10 +148,7 @@ fn a_folder_has_no_model_id_whatever_it_is_called() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path().join(IMAGE_MODEL);
     fs::create_dir_all(&folder)?;
-    fs::write(
-        folder.join("config.json"),
-        r#"{"_class_name": "UNet2DModel"}"#,
-    )?;
+    fs::write(folder.join("config.json"), r#"{"_class_name": "UNet2DModel"}"#)?;
     fs::write(folder.join("scheduler_config.json"), "{}")?;
     let mut preview = engine::command(&["telemetry", "preview", IMAGE_MODEL], "")?;
     let envelope: Value = serde_json::from_slice(&preview.current_dir(&scratch).output()?.stdout)?;
@@ -207,32 +169,12 @@ fn a_broken_checkpoint_names_its_component() -> Result<()> {
         (WEIGHTS, "not weights"),
     ];
     for (file, content, component, cause) in [
-        (
-            WEIGHTS,
-            None,
-            "transformer",
-            "has no unet/diffusion_pytorch_model",
-        ),
+        (WEIGHTS, None, "transformer", "has no unet/diffusion_pytorch_model"),
         (WEIGHTS, Some("not weights"), "transformer", "is damaged"),
-        (
-            "unet/config.json",
-            Some(r#"{"down_block_types": ["X"]}"#),
-            "transformer",
-            "DownBlock2D",
-        ),
+        ("unet/config.json", Some(r#"{"down_block_types": ["X"]}"#), "transformer", "DownBlock2D"),
         (SCHEDULER, None, "scheduler", "scheduler_config.json"),
-        (
-            SCHEDULER,
-            Some(r#"{"beta_end": 7}"#),
-            "scheduler",
-            "beta between 0 and 1",
-        ),
-        (
-            "model_index.json",
-            Some(r#"{"_class_name": "X"}"#),
-            "config",
-            "is not supported",
-        ),
+        (SCHEDULER, Some(r#"{"beta_end": 7}"#), "scheduler", "beta between 0 and 1"),
+        ("model_index.json", Some(r#"{"_class_name": "X"}"#), "config", "is not supported"),
     ] {
         let folder = tempfile::Builder::new().prefix(CANARY).tempdir()?;
         for (name, usual) in files {

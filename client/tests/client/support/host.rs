@@ -27,9 +27,7 @@ impl Host {
             main(&case);
             process::exit(0);
         }
-        Self {
-            home: TempDir::new().unwrap(),
-        }
+        Self { home: TempDir::new().unwrap() }
     }
 
     /// A path under the host's `HOME`.
@@ -52,12 +50,7 @@ impl Host {
     pub(crate) fn launch(&self) -> Launch {
         let mut command = Command::new(env::current_exe().unwrap());
         command
-            .args([
-                thread::current().name().unwrap(),
-                "--exact",
-                "--nocapture",
-                "--quiet",
-            ])
+            .args([thread::current().name().unwrap(), "--exact", "--nocapture", "--quiet"])
             .arg("--include-ignored")
             .env_clear()
             .env(CASE, "")
@@ -85,11 +78,7 @@ impl Launch {
 
     /// Sets variables written as `A=1 B=2`.
     pub(crate) fn envs(mut self, assignments: &str) -> Self {
-        self.0.envs(
-            assignments
-                .split_whitespace()
-                .map(|pair| pair.split_once('=').unwrap()),
-        );
+        self.0.envs(assignments.split_whitespace().map(|pair| pair.split_once('=').unwrap()));
         self
     }
 
@@ -101,15 +90,8 @@ impl Launch {
     pub(crate) fn start(mut self) -> Running {
         let logs = TempDir::new().unwrap();
         let log = |name| fs::File::create(logs.path().join(name)).unwrap();
-        let command = self
-            .0
-            .stdin(Stdio::piped())
-            .stdout(log("out"))
-            .stderr(log("err"));
-        Running {
-            child: command.spawn().unwrap(),
-            logs,
-        }
+        let command = self.0.stdin(Stdio::piped()).stdout(log("out")).stderr(log("err"));
+        Running { child: command.spawn().unwrap(), logs }
     }
 
     /// Runs to a successful end against a server of its own, and returns all that was sent.
@@ -130,11 +112,7 @@ impl Launch {
     #[track_caller]
     pub(crate) fn assert_silent(self) {
         let (server, case) = (Server::accepting(), format!("{:?}", self.0));
-        assert_eq!(
-            self.env("HUSHBEAT_ENDPOINT", server.url()).run().stderr,
-            "",
-            "{case}"
-        );
+        assert_eq!(self.env("HUSHBEAT_ENDPOINT", server.url()).run().stderr, "", "{case}");
         server.assert_connections(0, &case);
     }
 
@@ -167,17 +145,12 @@ impl Running {
     /// How many entries the process has under `task` (threads) or `fd` (descriptors).
     #[cfg(target_os = "linux")]
     pub(crate) fn count(&self, kind: &str) -> usize {
-        fs::read_dir(format!("/proc/{}/{kind}", self.child.id()))
-            .unwrap()
-            .count()
+        fs::read_dir(format!("/proc/{}/{kind}", self.child.id())).unwrap().count()
     }
 
     pub(crate) fn said(&self) -> Vec<String> {
         let out = fs::read_to_string(self.logs.path().join("out")).unwrap();
-        out.lines()
-            .filter_map(|line| line.strip_prefix("> "))
-            .map(str::to_owned)
-            .collect()
+        out.lines().filter_map(|line| line.strip_prefix("> ")).map(str::to_owned).collect()
     }
 
     #[track_caller]
@@ -189,15 +162,10 @@ impl Running {
     #[track_caller]
     pub(crate) fn finish_with(mut self, code: i32) -> Finished {
         drop(self.child.stdin.take());
-        wait_until("the host exits", || {
-            self.child.try_wait().unwrap().is_some()
-        });
+        wait_until("the host exits", || self.child.try_wait().unwrap().is_some());
         let stderr = fs::read_to_string(self.logs.path().join("err")).unwrap();
         assert_eq!(self.child.wait().unwrap().code(), Some(code), "{stderr}");
-        Finished {
-            said: self.said(),
-            stderr,
-        }
+        Finished { said: self.said(), stderr }
     }
 }
 

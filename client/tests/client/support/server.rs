@@ -13,10 +13,7 @@ use super::wait_until;
 
 /// The committed JSON Schema, judged by a validator that shares no code with the client.
 static WIRE_SCHEMA: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../schemas/json/envelope.schema.json"
-    );
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../schemas/json/envelope.schema.json");
     let schema = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     jsonschema::validator_for(&schema).unwrap()
 });
@@ -33,21 +30,12 @@ impl Request {
         let mut reader = BufReader::new(stream);
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
-            reader
-                .read_line(&mut head)
-                .ok()
-                .filter(|&bytes| bytes > 0)?;
+            reader.read_line(&mut head).ok().filter(|&bytes| bytes > 0)?;
         }
-        let length = head
-            .lines()
-            .find_map(|line| line.strip_prefix("content-length: "));
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).ok()?;
-        Some(Self {
-            head,
-            body: String::from_utf8(body).unwrap(),
-            at: Instant::now(),
-        })
+        Some(Self { head, body: String::from_utf8(body).unwrap(), at: Instant::now() })
     }
 }
 
@@ -73,14 +61,8 @@ impl Report {
 
     /// The contract's events in it, such as `initial_report+exit_report`.
     pub(crate) fn kind(&self) -> String {
-        let names = self
-            .events()
-            .iter()
-            .map(|event| event["name"].as_str().unwrap());
-        names
-            .filter_map(|name| name.strip_prefix("trtllm_"))
-            .collect::<Vec<_>>()
-            .join("+")
+        let names = self.events().iter().map(|event| event["name"].as_str().unwrap());
+        names.filter_map(|name| name.strip_prefix("trtllm_")).collect::<Vec<_>>().join("+")
     }
 
     pub(crate) fn first(&self) -> &Value {
@@ -89,10 +71,7 @@ impl Report {
 
     #[track_caller]
     pub(crate) fn exit(&self) -> &Value {
-        let exit = self
-            .events()
-            .iter()
-            .find(|event| event["name"] == "trtllm_exit_report");
+        let exit = self.events().iter().find(|event| event["name"] == "trtllm_exit_report");
         &exit.expect("an exit report")["parameters"]
     }
 
@@ -136,10 +115,7 @@ impl Log {
 }
 
 pub(crate) fn reply(stream: &mut impl Write, status_and_headers: &str) {
-    let _ = write!(
-        stream,
-        "HTTP/1.1 {status_and_headers}\r\ncontent-length: 0\r\n\r\n"
-    );
+    let _ = write!(stream, "HTTP/1.1 {status_and_headers}\r\ncontent-length: 0\r\n\r\n");
 }
 
 pub(crate) struct Server {
@@ -163,10 +139,7 @@ impl Server {
 
     pub(crate) fn serving(serve: impl Fn(TcpStream, &Log) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self {
-            address: listener.local_addr().unwrap(),
-            log: Arc::default(),
-        };
+        let server = Self { address: listener.local_addr().unwrap(), log: Arc::default() };
         let (log, serve) = (Arc::clone(&server.log), Arc::new(serve));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -205,19 +178,13 @@ impl Server {
 
     #[track_caller]
     pub(crate) fn wait_for(&self, requests: usize) {
-        wait_until("enough reports arrive", || {
-            self.log.requests.lock().unwrap().len() >= requests
-        });
+        wait_until("enough reports arrive", || self.log.requests.lock().unwrap().len() >= requests);
     }
 
     /// Every report so far, in the order that the client made them.
     #[track_caller]
     pub(crate) fn reports(&self) -> Vec<Report> {
-        let mut reports: Vec<_> = self
-            .requests()
-            .iter()
-            .map(|r| Report::parse(&r.body))
-            .collect();
+        let mut reports: Vec<_> = self.requests().iter().map(|r| Report::parse(&r.body)).collect();
         reports.sort_by_key(|report| report.usage()["ordinal"].as_u64());
         reports
     }
@@ -225,11 +192,7 @@ impl Server {
     /// Every report, once the terminal one is among them.
     #[track_caller]
     pub(crate) fn story(&self) -> Vec<Report> {
-        let ended = || {
-            self.requests()
-                .iter()
-                .any(|r| r.body.contains("trtllm_exit_report"))
-        };
+        let ended = || self.requests().iter().any(|r| r.body.contains("trtllm_exit_report"));
         wait_until("the terminal report arrives", ended);
         self.reports()
     }

@@ -12,10 +12,7 @@ impl Host {
         let compiled = Command::new("cc")
             .args(["-shared", "-fPIC", "-o"])
             .arg(&library)
-            .arg(format!(
-                "{}/tests/fixtures/{source}",
-                env!("CARGO_MANIFEST_DIR")
-            ))
+            .arg(format!("{}/tests/fixtures/{source}", env!("CARGO_MANIFEST_DIR")))
             .status();
         assert!(compiled.expect("a C compiler").success());
         library

@@ -21,31 +21,22 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new(path: &Path, size: Option<u64>) -> Self {
         let (bar, template) = match size {
-            Some(size) => (
-                ProgressBar::new(size),
-                "{prefix} {wide_bar} {bytes}/{total_bytes} {msg} {eta}",
-            ),
+            Some(size) => {
+                (ProgressBar::new(size), "{prefix} {wide_bar} {bytes}/{total_bytes} {msg} {eta}")
+            }
             None => (ProgressBar::no_length(), "{prefix} {spinner} {bytes} {msg}"),
         };
         let name = path.display().to_string();
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         let bar = bar.with_style(style).with_prefix(name.clone());
-        Self {
-            name,
-            bar,
-            shown: Instant::now(),
-        }
+        Self { name, bar, shown: Instant::now() }
     }
 
     pub(super) fn show(&mut self, records: u64) {
         self.bar.set_message(format!("{records} records"));
         if self.bar.is_hidden() && self.shown.elapsed() >= PROGRESS_INTERVAL {
             self.shown = Instant::now();
-            let _ = writeln!(
-                io::stderr(),
-                "importing {}, {records} records so far",
-                self.name
-            );
+            let _ = writeln!(io::stderr(), "importing {}, {records} records so far", self.name);
         }
     }
 

@@ -18,10 +18,7 @@ impl Keys {
     pub(super) fn parse(body: &[u8]) -> Result<Self, Rule> {
         match serde_json::from_slice(body) {
             Ok(Value::Object(keys)) => Ok(Self {
-                unread: keys
-                    .into_iter()
-                    .map(|(key, value)| (key, whole(value)))
-                    .collect(),
+                unread: keys.into_iter().map(|(key, value)| (key, whole(value))).collect(),
                 settings: Map::new(),
                 notes: Vec::new(),
             }),
@@ -50,10 +47,7 @@ impl Keys {
         key: &'static str,
         read: impl FnOnce(&Value) -> Option<T>,
     ) -> Option<T> {
-        let value = self
-            .unread
-            .remove(key)
-            .or_else(|| self.settings.remove(key));
+        let value = self.unread.remove(key).or_else(|| self.settings.remove(key));
         let usable = read(&value.filter(|value| !value.is_null())?);
         if usable.is_none() {
             self.note(NoteReason::UnknownValue, key);
@@ -76,9 +70,8 @@ impl Keys {
         make_safe: impl FnOnce(&str) -> T,
     ) -> T {
         let short = |text: &&str| text.len() <= LONG_TEXT_CHARS;
-        let safe = self
-            .take(key, |text| text.as_str().filter(short).map(make_safe))
-            .unwrap_or_default();
+        let safe =
+            self.take(key, |text| text.as_str().filter(short).map(make_safe)).unwrap_or_default();
         if safe.to_string() == OTHER {
             self.note(NoteReason::UnknownValue, key);
         }
@@ -102,26 +95,15 @@ impl Keys {
 
     /// `field` is this module's or the manifest's name for a key, never the sender's.
     pub(super) fn note(&mut self, reason: NoteReason, field: &str) {
-        self.notes.push(Note {
-            reason,
-            field: field.to_owned(),
-            count: 1,
-        });
+        self.notes.push(Note { reason, field: field.to_owned(), count: 1 });
     }
 
     /// Every note, with one for the keys that nobody read or expected.
     pub(super) fn finish(mut self, expected: &[&str]) -> Vec<Note> {
-        let unknown = self
-            .unread
-            .keys()
-            .filter(|key| !expected.contains(&key.as_str()));
+        let unknown = self.unread.keys().filter(|key| !expected.contains(&key.as_str()));
         let count = unknown.count() as u32;
         if count > 0 {
-            self.notes.push(Note {
-                reason: NoteReason::UnknownField,
-                field: String::new(),
-                count,
-            });
+            self.notes.push(Note { reason: NoteReason::UnknownField, field: String::new(), count });
         }
         self.notes
     }

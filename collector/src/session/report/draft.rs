@@ -42,13 +42,7 @@ impl<'a> Draft<'a> {
             source: rank.of_known(arrival.source.clone()),
             ..State::default()
         };
-        Self {
-            state,
-            usage: Usage::default(),
-            parts: BTreeMap::new(),
-            rank,
-            secret,
-        }
+        Self { state, usage: Usage::default(), parts: BTreeMap::new(), rank, secret }
     }
 
     pub(super) fn finish(self, id: SessionId) -> Session {

@@ -22,13 +22,7 @@ async fn source() -> Collector {
             .extend([1, 3].map(|day| images_at(&march(day), session, day, day * session as u32)));
     }
     let collector = imported(&reports).await;
-    assert_eq!(
-        collector
-            .delete(&format!("/api/v1/sessions/{}", session_id(2)))
-            .await
-            .status,
-        204
-    );
+    assert_eq!(collector.delete(&format!("/api/v1/sessions/{}", session_id(2))).await.status, 204);
     collector
 }
 
@@ -51,31 +45,16 @@ async fn a_backup_restores_the_same_sessions_and_history_in_either_kind_of_store
         "breakdown?by=model,setting.max_batch_size",
         "latency?phase=denoise",
     ] {
-        assert_eq!(
-            api(&restored, route).await,
-            api(&original, route).await,
-            "{route}"
-        );
+        assert_eq!(api(&restored, route).await, api(&original, route).await, "{route}");
     }
-    assert_eq!(
-        api(&restored, "series").await["rows"],
-        api(&original, "series").await["rows"]
-    );
+    assert_eq!(api(&restored, "series").await["rows"], api(&original, "series").await["rows"]);
 
     // Senders go on: a late report loses, a deleted session stays so, and a private id still joins.
     restored.report(&images_at(SENT_AT, 3, 2, 1)).await;
     restored.report(&images_at(SENT_AT, 2, 9, 1)).await;
-    restored
-        .report(&envelope(
-            99,
-            [llm_heartbeat(0, json!({ "deploymentId": "team-a" }))],
-        ))
-        .await;
+    restored.report(&envelope(99, [llm_heartbeat(0, json!({ "deploymentId": "team-a" }))])).await;
     let keys = "deployments requests";
-    assert_eq!(
-        summary(&restored, "", keys).await,
-        summary(&original, "", keys).await
-    );
+    assert_eq!(summary(&restored, "", keys).await, summary(&original, "", keys).await);
 }
 
 #[tokio::test]
@@ -93,28 +72,14 @@ async fn the_apis_export_has_the_selected_sessions_and_no_secret() {
     let mut line = records(&export).remove(0);
     line.as_object_mut().unwrap().remove("hushbeatExport");
     assert_eq!(line, collector.session(0).await);
-    assert_eq!(
-        collector
-            .get("/api/v1/export?product=vllm")
-            .await
-            .text
-            .lines()
-            .count(),
-        1
-    );
+    assert_eq!(collector.get("/api/v1/export?product=vllm").await.text.lines().count(), 1);
     assert_eq!(collector.get("/api/v1/export?product=none").await.text, "");
 
     for (filter, count) in [("", 69), ("&product=none", 0)] {
-        let table = collector
-            .get(&format!("/api/v1/export?format=csv{filter}"))
-            .await
-            .text;
+        let table = collector.get(&format!("/api/v1/export?format=csv{filter}")).await.text;
         assert!(table.starts_with("sessionId,product,"));
         assert_eq!(
-            csv::Reader::from_reader(table.as_bytes())
-                .records()
-                .map(Result::unwrap)
-                .count(),
+            csv::Reader::from_reader(table.as_bytes()).records().map(Result::unwrap).count(),
             count
         );
     }
@@ -125,16 +90,12 @@ async fn a_changed_line_of_an_export_is_refused() {
     let collector = imported(&[envelope(1, [llm_initial(json!({}))])]).await;
     let saved = backup(&collector.database).await;
     let database = Database::sqlite();
-    for (from, to, cause) in [
-        ("NVIDIA L40S", "/home/someone", "changed"),
-        ("\"version\":1", "\"version\":2", "newer"),
-    ] {
+    for (from, to, cause) in
+        [("NVIDIA L40S", "/home/someone", "changed"), ("\"version\":1", "\"version\":2", "newer")]
+    {
         let file = database.file("changed.jsonl", saved.replace(from, to));
         let output = run(command(&database).arg("import").arg(file)).await;
-        assert!(
-            output.code == Some(1) && output.stderr.contains(cause),
-            "{output:?}"
-        );
+        assert!(output.code == Some(1) && output.stderr.contains(cause), "{output:?}");
     }
     assert_eq!(backup(&database).await, "");
 }
@@ -145,14 +106,10 @@ async fn a_csv_cell_cannot_act_as_a_formula() {
     let formula = "=HYPERLINK(\"x\",1)";
     let manifest = json!({ "name": "-sheet", "clientId": "7", "modelIds": [formula] });
     let manifest = database.file("manifest.json", manifest.to_string());
-    let collector = Collector::on(&database)
-        .args(["--manifest", manifest.to_str().unwrap()])
-        .start()
-        .await;
+    let collector =
+        Collector::on(&database).args(["--manifest", manifest.to_str().unwrap()]).start().await;
     let report = envelope(1, [visual_gen_initial(json!({ "modelId": formula }))]);
-    collector
-        .report(&with(report, json!({ "clientId": "7" })))
-        .await;
+    collector.report(&with(report, json!({ "clientId": "7" }))).await;
 
     let table = collector.get("/api/v1/export?format=csv").await.text;
     let mut reader = csv::Reader::from_reader(table.as_bytes());

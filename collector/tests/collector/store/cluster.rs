@@ -22,31 +22,20 @@ async fn a_database_from_a_newer_release_is_refused_untouched() {
     import(&database, &[images_at(SENT_AT, 1, 0, 1)]).await;
     if database.url.starts_with("sqlite") {
         let mut file = SqliteConnection::connect(&database.url).await.unwrap();
-        sqlx::query(LATER_MIGRATION)
-            .execute(&mut file)
-            .await
-            .unwrap();
+        sqlx::query(LATER_MIGRATION).execute(&mut file).await.unwrap();
         file.close().await.unwrap();
     } else {
         let mut server = PgConnection::connect(&database.url).await.unwrap();
-        sqlx::query(LATER_MIGRATION)
-            .execute(&mut server)
-            .await
-            .unwrap();
+        sqlx::query(LATER_MIGRATION).execute(&mut server).await.unwrap();
     }
 
     let bytes = || std::fs::read(database.folder().join("hushbeat.db")).ok();
     let before = bytes();
-    for arguments in [
-        &["serve", "--listen", "127.0.0.1:0"][..],
-        &["import", "reports.jsonl"],
-        &["export"],
-    ] {
+    for arguments in
+        [&["serve", "--listen", "127.0.0.1:0"][..], &["import", "reports.jsonl"], &["export"]]
+    {
         let output = run(command(&database).args(arguments)).await;
-        assert!(
-            output.code == Some(1) && output.stderr.contains("newer release"),
-            "{output:?}"
-        );
+        assert!(output.code == Some(1) && output.stderr.contains("newer release"), "{output:?}");
     }
     assert!(bytes() == before);
 }
@@ -58,18 +47,12 @@ async fn verify_full_checks_the_authority_and_the_name() {
     let (plain, authority) = (database.url.clone(), variable("HUSHBEAT_TEST_AUTHORITY"));
     // The certificate names localhost, and not its address.
     let url = |host, trust: &str| {
-        format!(
-            "{}?sslmode=verify-full{trust}",
-            plain.replace("127.0.0.1", host)
-        )
+        format!("{}?sslmode=verify-full{trust}", plain.replace("127.0.0.1", host))
     };
     let trust = format!("&sslrootcert={authority}");
     for refused in [url("localhost", ""), url("127.0.0.1", &trust)] {
         let output = run(command(&database).args(["export", "--database", &refused])).await;
-        assert!(
-            output.code == Some(1) && output.stderr.contains("certificate"),
-            "{output:?}"
-        );
+        assert!(output.code == Some(1) && output.stderr.contains("certificate"), "{output:?}");
     }
     database.url = url("localhost", &trust);
     let collector = Collector::on(&database).start().await;
@@ -84,38 +67,27 @@ async fn a_node_killed_under_load_loses_no_acknowledged_report() {
     let database = Database::new().await;
     let mut on_doomed_node = database.clone();
     let mut url = url::Url::parse(&database.url).unwrap();
-    url.set_port(variable("HUSHBEAT_TEST_NODE_PORT").parse().ok())
-        .unwrap();
+    url.set_port(variable("HUSHBEAT_TEST_NODE_PORT").parse().ok()).unwrap();
     on_doomed_node.url = url.into();
     let collectors = [serve(&database).await, serve(&on_doomed_node).await];
 
     // Each sender turns from one collector to the other, as a load balancer would have it.
-    let (acknowledged, done) = (
-        Vec::from_iter((0..SESSIONS).map(|_| AtomicU32::new(0))),
-        AtomicBool::new(false),
-    );
+    let (acknowledged, done) =
+        (Vec::from_iter((0..SESSIONS).map(|_| AtomicU32::new(0))), AtomicBool::new(false));
     let send = async |session: u64| {
         for images in (1..).take_while(|_| !done.load(Ordering::Relaxed)) {
             let report = images_at(SENT_AT, session, images, images);
-            let reply = collectors[(session as usize + images as usize) % 2]
-                .post(EVENTS, &report)
-                .await;
+            let reply =
+                collectors[(session as usize + images as usize) % 2].post(EVENTS, &report).await;
             match reply.status {
                 204 => acknowledged[session as usize].store(images, Ordering::Relaxed),
                 status => assert_eq!(status, 503),
             }
         }
     };
-    let counts = || {
-        acknowledged
-            .iter()
-            .map(|count| count.load(Ordering::Relaxed))
-    };
+    let counts = || acknowledged.iter().map(|count| count.load(Ordering::Relaxed));
     let kill = async {
-        eventually("the load is under way", async || {
-            counts().all(|count| count > 5)
-        })
-        .await;
+        eventually("the load is under way", async || counts().all(|count| count > 5)).await;
         let node = Pid::from_raw(variable("HUSHBEAT_TEST_NODE_PID").parse().unwrap());
         kill_process(node.unwrap(), Signal::KILL).unwrap();
         let at_kill = Vec::from_iter(counts());

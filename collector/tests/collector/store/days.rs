@@ -22,25 +22,15 @@ fn report(session: u64, day: u32, requests: u32) -> Value {
 /// The sessions that reported from one day to another, and their requests on those days.
 fn expected(from: u32, to: u32) -> (usize, u32) {
     let by = |days: &[(u32, u32)], last| {
-        days.iter()
-            .rfind(|(day, _)| *day <= last)
-            .map_or(0, |day| day.1)
+        days.iter().rfind(|(day, _)| *day <= last).map_or(0, |day| day.1)
     };
-    let reported = SESSIONS
-        .iter()
-        .filter(|days| days.iter().any(|(day, _)| (from..=to).contains(day)));
-    (
-        reported.clone().count(),
-        reported.map(|days| by(days, to) - by(days, from - 1)).sum(),
-    )
+    let reported =
+        SESSIONS.iter().filter(|days| days.iter().any(|(day, _)| (from..=to).contains(day)));
+    (reported.clone().count(), reported.map(|days| by(days, to) - by(days, from - 1)).sum())
 }
 
 fn total(rows: &Value) -> u64 {
-    rows.as_array()
-        .unwrap()
-        .iter()
-        .map(|row| row[0].as_u64().unwrap())
-        .sum()
+    rows.as_array().unwrap().iter().map(|row| row[0].as_u64().unwrap()).sum()
 }
 
 #[tokio::test]
@@ -57,22 +47,9 @@ async fn counts_and_bins_are_the_increase_on_the_days_asked_for() {
         let (sessions, requests) = expected(from.unwrap_or(1), to.unwrap_or(31));
 
         let amounts = (sessions > 0).then_some(requests);
-        let totals = summary(
-            &collector,
-            &days,
-            "sessions requests errors generatedTokens",
-        )
-        .await;
-        assert_eq!(
-            totals,
-            json!([sessions, amounts, amounts, amounts.map(|n| n * 2)]),
-            "{days}"
-        );
-        assert_eq!(
-            api(&collector, &format!("sessions?{days}")).await["total"],
-            sessions,
-            "{days}"
-        );
+        let totals = summary(&collector, &days, "sessions requests errors generatedTokens").await;
+        assert_eq!(totals, json!([sessions, amounts, amounts, amounts.map(|n| n * 2)]), "{days}");
+        assert_eq!(api(&collector, &format!("sessions?{days}")).await["total"], sessions, "{days}");
         for (route, key) in [
             ("breakdown?by=status", "requests"),
             ("series?by=gpuName", "requests"),
@@ -85,38 +62,19 @@ async fn counts_and_bins_are_the_increase_on_the_days_asked_for() {
         }
     }
     // Three sessions reported on the third, and two of them were idle.
-    let idle = api(
-        &collector,
-        "latency?phase=queue&from=2026-03-03&to=2026-03-03",
-    )
-    .await;
-    assert_eq!(
-        pick(&idle, "sessionsWithBins sessionsWithoutBins"),
-        json!([1, 0])
-    );
+    let idle = api(&collector, "latency?phase=queue&from=2026-03-03&to=2026-03-03").await;
+    assert_eq!(pick(&idle, "sessionsWithBins sessionsWithoutBins"), json!([1, 0]));
     let daily = Value::from_iter((1..=4).map(|day| json!(expected(day, day))));
     assert_eq!(rows(&collector, "series", "sessions requests").await, daily);
-    assert_eq!(
-        rows(&collector, "series", "newSessions").await,
-        json!([[2], [2], [1], [0]])
-    );
+    assert_eq!(rows(&collector, "series", "newSessions").await, json!([[2], [2], [1], [0]]));
 }
 
 #[tokio::test]
 async fn an_exit_counts_on_its_own_day_and_no_day_is_negative() {
     let crash = visual_gen_exit(4, json!({ "terminationKind": "exception" }));
-    let collector = imported(&[
-        images_at(&march(1), 1, 0, 9),
-        envelope_at(&march(2), 1, [crash]),
-    ])
-    .await;
+    let collector =
+        imported(&[images_at(&march(1), 1, 0, 9), envelope_at(&march(2), 1, [crash])]).await;
     let keys = "requests starts failedExits";
-    assert_eq!(
-        rows(&collector, "series", keys).await,
-        json!([[9, 1, 0], [0, 0, 1]])
-    );
-    assert_eq!(
-        summary(&collector, "from=2026-03-02", keys).await,
-        json!([0, 0, 1])
-    );
+    assert_eq!(rows(&collector, "series", keys).await, json!([[9, 1, 0], [0, 0, 1]]));
+    assert_eq!(summary(&collector, "from=2026-03-02", keys).await, json!([0, 0, 1]));
 }

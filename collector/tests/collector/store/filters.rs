@@ -12,13 +12,7 @@ async fn fleet() -> Collector {
     imported(&[
         envelope(1, [llm_initial(json!({}))]),
         envelope(2, [llm_initial(tuned), llm_exit(json!({}))]),
-        envelope(
-            3,
-            [
-                visual_gen_initial(json!({})),
-                visual_gen_heartbeat(0, 5, json!({})),
-            ],
-        ),
+        envelope(3, [visual_gen_initial(json!({})), visual_gen_heartbeat(0, 5, json!({}))]),
         envelope(4, [usage()]),
         envelope(5, [llm_heartbeat(0, json!({}))]),
         vllm_first(6, json!({})),
@@ -32,9 +26,7 @@ fn encoded(name: &str, key: &Value) -> String {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    url::form_urlencoded::Serializer::new(String::new())
-        .append_pair(name, &text)
-        .finish()
+    url::form_urlencoded::Serializer::new(String::new()).append_pair(name, &text).finish()
 }
 
 #[tokio::test]
@@ -42,13 +34,10 @@ async fn every_breakdown_adds_up_and_each_key_selects_its_row() {
     let collector = fleet().await;
     let fields = api(&collector, "fields").await;
     let dimensions = fields["dimensions"].as_array().unwrap().iter();
-    let fixed = dimensions
-        .filter(|d| d["group"] != "setting")
-        .map(|d| d["name"].as_str().unwrap());
-    let names = Vec::from_iter(fixed.chain([
-        "setting.max_seq_len",
-        "setting.cuda_graph_config.batch_sizes",
-    ]));
+    let fixed = dimensions.filter(|d| d["group"] != "setting").map(|d| d["name"].as_str().unwrap());
+    let names = Vec::from_iter(
+        fixed.chain(["setting.max_seq_len", "setting.cuda_graph_config.batch_sizes"]),
+    );
     assert!(names.len() > 90);
     for name in names {
         let breakdown = api(&collector, &format!("breakdown?by={name}")).await;
@@ -56,11 +45,7 @@ async fn every_breakdown_adds_up_and_each_key_selects_its_row() {
         for row in breakdown["rows"].as_array().unwrap() {
             let filter = encoded(name, &row["key"][0]);
             let keys = "sessions requests";
-            assert_eq!(
-                summary(&collector, &filter, keys).await,
-                pick(row, keys),
-                "{filter}"
-            );
+            assert_eq!(summary(&collector, &filter, keys).await, pick(row, keys), "{filter}");
             sessions += row["sessions"].as_u64().unwrap();
             requests += row["requests"].as_u64().unwrap_or(0);
         }
@@ -87,11 +72,7 @@ async fn filters_combine_and_keys_keep_their_types() {
         ("version=%00&gpuName=%00", 0),
         ("from=2026-03-11&to=2026-03-09", 0),
     ] {
-        assert_eq!(
-            summary(&collector, filter, "sessions").await,
-            json!([sessions]),
-            "{filter}"
-        );
+        assert_eq!(summary(&collector, filter, "sessions").await, json!([sessions]), "{filter}");
         assert_eq!(
             api(&collector, &format!("sessions?{filter}")).await["total"],
             sessions,
@@ -108,10 +89,7 @@ async fn filters_combine_and_keys_keep_their_types() {
         json!([[["tp2", 2], 2], [["tp2 pp4", 2], 1], [[null, null], 1]])
     );
     let top = api(&collector, "breakdown?by=product&limit=1").await;
-    assert_eq!(
-        json!([top["rows"][0]["key"], top["truncated"]]),
-        json!([["tensorrt-llm"], true])
-    );
+    assert_eq!(json!([top["rows"][0]["key"], top["truncated"]]), json!([["tensorrt-llm"], true]));
     assert_eq!(
         rows(&collector, "latency?phase=pipelineLoad", "count p50").await,
         json!([[2, 12.528]])
@@ -124,14 +102,8 @@ async fn a_bad_query_is_explained_and_not_repeated() {
     for (route, advice) in [
         ("summary?gpunameZZZ=1", "`gpuName`"),
         ("sessions?limitZZZ=1", "`limit`"),
-        (
-            "summary?setting.max_batch_sizeZZZ=1",
-            "`setting.max_batch_size`",
-        ),
-        (
-            "summary?quantizationAlgo=ZZZ",
-            "`llm.quantizationAlgo` or `visualGen.quantizationAlgo`",
-        ),
+        ("summary?setting.max_batch_sizeZZZ=1", "`setting.max_batch_size`"),
+        ("summary?quantizationAlgo=ZZZ", "`llm.quantizationAlgo` or `visualGen.quantizationAlgo`"),
         ("summary?status=ZZZ", "live, silent, exited"),
         ("summary?from=ZZZ", "YYYY-MM-DD"),
         ("summary?to=2026-02-30", "YYYY-MM-DD"),
@@ -158,12 +130,8 @@ async fn a_bad_query_is_explained_and_not_repeated() {
             reply.text
         );
     }
-    let empty = summary(
-        &collector,
-        "from=0001-01-01&to=9999-12-31",
-        "sessions deployments requests",
-    )
-    .await;
+    let empty =
+        summary(&collector, "from=0001-01-01&to=9999-12-31", "sessions deployments requests").await;
     assert_eq!(empty, json!([0, 0, null]));
 }
 
@@ -174,29 +142,12 @@ async fn what_is_refused_or_dropped_is_counted_and_outlives_a_restart() {
         let refused = envelope(1, [llm_heartbeat(0, json!({ "seq": -1 }))]);
         assert_eq!(collector.post(EVENTS, &refused).await.status, 422);
     }
-    collector
-        .report(&envelope(
-            1,
-            [llm_heartbeat(0, json!({ "ingressPoint": "new" }))],
-        ))
-        .await;
+    collector.report(&envelope(1, [llm_heartbeat(0, json!({ "ingressPoint": "new" }))])).await;
     collector.stop().await;
 
     let collector = Collector::on(&collector.database).start().await;
     let counted = rows(&collector, "quality?version=1.5.0", "outcome product count").await;
-    assert_eq!(
-        counted,
-        json!([
-            ["refused", "tensorrt-llm", 2],
-            ["dropped", "tensorrt-llm", 1]
-        ])
-    );
-    assert_eq!(
-        pick(&api(&collector, "quality").await, "refused dropped"),
-        json!([2, 1])
-    );
-    assert_eq!(
-        rows(&collector, "quality?to=2020-01-01", "count").await,
-        json!([])
-    );
+    assert_eq!(counted, json!([["refused", "tensorrt-llm", 2], ["dropped", "tensorrt-llm", 1]]));
+    assert_eq!(pick(&api(&collector, "quality").await, "refused dropped"), json!([2, 1]));
+    assert_eq!(rows(&collector, "quality?to=2020-01-01", "count").await, json!([]));
 }

@@ -31,25 +31,13 @@ fn report() -> impl Strategy<Value = Value> {
                 llm_exit(json!({ "terminationKind": ending })),
             ],
             2 => vec![llm_heartbeat(seq, json!({ "activeLlmInstances": count }))],
-            3 => vec![visual_gen_initial(
-                json!({ "nWorkers": size, "warmupDurationSec": count }),
-            )],
-            4 => vec![visual_gen_heartbeat(
-                seq,
-                count,
-                json!({ "sessionDurationSec": size }),
-            )],
+            3 => vec![visual_gen_initial(json!({ "nWorkers": size, "warmupDurationSec": count }))],
+            4 => vec![visual_gen_heartbeat(seq, count, json!({ "sessionDurationSec": size }))],
             5 => vec![visual_gen_exit(count, json!({ "terminationKind": ending }))],
-            6 => vec![
-                llm_heartbeat(seq, json!({})),
-                llm_usage(size, metrics, json!({})),
-            ],
+            6 => vec![llm_heartbeat(seq, json!({})), llm_usage(size, metrics, json!({}))],
             _ => vec![visual_gen_usage(seq, json!([[size, count]]))],
         };
-        with(
-            envelope_at(&march(day), 0, events),
-            json!({ "clientVer": format!("1.{choice}.0") }),
-        )
+        with(envelope_at(&march(day), 0, events), json!({ "clientVer": format!("1.{choice}.0") }))
     })
 }
 
@@ -128,12 +116,7 @@ async fn two_collectors_that_are_fed_at_once_agree_with_one() {
     by_session.sort_by_key(|report| report["sessionId"].to_string());
     for burst in by_session.chunks(48) {
         let collectors = [&first, &second].into_iter().cycle();
-        join_all(
-            collectors
-                .zip(burst)
-                .map(|(collector, report)| collector.report(report)),
-        )
-        .await;
+        join_all(collectors.zip(burst).map(|(collector, report)| collector.report(report))).await;
     }
 
     let reference = Database::sqlite();

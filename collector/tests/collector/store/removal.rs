@@ -14,10 +14,8 @@ const AGGREGATES: [&str; 7] = [
 ];
 
 fn two_days(session: u64, gpu: &str) -> [Value; 2] {
-    let start = [
-        visual_gen_initial(json!({ "gpuName": gpu })),
-        visual_gen_usage(0, json!([[9, 1]])),
-    ];
+    let start =
+        [visual_gen_initial(json!({ "gpuName": gpu })), visual_gen_usage(0, json!([[9, 1]]))];
     [
         envelope_at(&march(1), session, start),
         envelope_at(&march(2), session, [visual_gen_usage(1, json!([[9, 5]]))]),
@@ -46,10 +44,7 @@ async fn a_deleted_session_leaves_no_trace_and_does_not_return() {
 
     for refused in ["", "?gpuName=", "?limit=1", "?gpuNam=NVIDIA+B200"] {
         assert_eq!(
-            collector
-                .delete(&format!("/api/v1/sessions{refused}"))
-                .await
-                .status,
+            collector.delete(&format!("/api/v1/sessions{refused}")).await.status,
             400,
             "{refused}"
         );
@@ -57,9 +52,7 @@ async fn a_deleted_session_leaves_no_trace_and_does_not_return() {
     let one = format!("/api/v1/sessions/{}", session_id(1));
     assert_eq!(collector.delete(&one).await.status, 204);
     assert_eq!(collector.delete(&one).await.status, 404);
-    let many = collector
-        .delete("/api/v1/sessions?gpuName=NVIDIA+B200")
-        .await;
+    let many = collector.delete("/api/v1/sessions?gpuName=NVIDIA+B200").await;
     assert_eq!(many.json(), json!({ "deleted": 300 }));
     assert_eq!(answers(&collector).await, without);
 
@@ -77,33 +70,17 @@ async fn retention_keeps_the_baseline_of_a_session_that_still_reports() {
         Vec::from_iter((2..302).map(|session| images_at(&days_ago(40), session, 0, 1)));
     let lasting = [(50, 100), (40, 300), (20, 1000), (2, 1010), (1, 1015)];
     reports.extend(
-        (0..)
-            .zip(lasting)
-            .map(|(seq, (days, images))| images_at(&days_ago(days), 1, seq, images)),
+        (0..).zip(lasting).map(|(seq, (days, images))| images_at(&days_ago(days), 1, seq, images)),
     );
     import(&database, &reports).await;
 
-    let collector = Collector::on(&database)
-        .args(["--retention", "10d"])
-        .start()
-        .await;
+    let collector = Collector::on(&database).args(["--retention", "10d"]).start().await;
     let has_expired = async || rows(&collector, "series", "requests").await == json!([[10], [5]]);
     eventually("only the last two days are left", has_expired).await;
+    assert_eq!(summary(&collector, "", "sessions requests").await, json!([1, 1015]));
+    assert_eq!(summary(&collector, "from=2000-01-01", "requests").await, json!([15]));
     assert_eq!(
-        summary(&collector, "", "sessions requests").await,
-        json!([1, 1015])
-    );
-    assert_eq!(
-        summary(&collector, "from=2000-01-01", "requests").await,
-        json!([15])
-    );
-    assert_eq!(
-        summary(
-            &collector,
-            &format!("to={}", &days_ago(15)[..10]),
-            "sessions"
-        )
-        .await,
+        summary(&collector, &format!("to={}", &days_ago(15)[..10]), "sessions").await,
         json!([0])
     );
 

@@ -26,13 +26,7 @@ pub(crate) fn utf16(text: &str) -> Vec<u8> {
 pub(crate) async fn read_head(stream: &mut TcpStream) -> String {
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
-        head.push(
-            timeout(PATIENCE, stream.read_u8())
-                .await
-                .unwrap()
-                .unwrap()
-                .into(),
-        );
+        head.push(timeout(PATIENCE, stream.read_u8()).await.unwrap().unwrap().into());
     }
     head
 }

@@ -65,25 +65,15 @@ impl Launch {
     /// Returns once the collector is ready.
     pub(crate) async fn start(mut self) -> Collector {
         let log = NamedTempFile::new().unwrap();
-        self.command
-            .stdout(Stdio::piped())
-            .stderr(log.reopen().unwrap());
+        self.command.stdout(Stdio::piped()).stderr(log.reopen().unwrap());
         let mut child = self.command.spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let line = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap();
         let line = line.unwrap_or_else(|| panic!("{:?}", std::fs::read_to_string(&log)));
-        let url = line
-            .strip_prefix("hushbeat-collector listening on ")
-            .unwrap();
-        #[allow(
-            deprecated,
-            reason = "reqwest wants a provider, though the tests use no TLS"
-        )]
+        let url = line.strip_prefix("hushbeat-collector listening on ").unwrap();
+        #[allow(deprecated, reason = "reqwest wants a provider, though the tests use no TLS")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(PATIENCE);
+        let http = Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
         Collector {
             url: url.to_owned(),
             database: self.database,
@@ -147,8 +137,7 @@ impl Collector {
 
     /// The `number`th session, which must exist.
     pub(crate) async fn session(&self, number: u64) -> Value {
-        self.json(&format!("/api/v1/sessions/{}", session_id(number)))
-            .await
+        self.json(&format!("/api/v1/sessions/{}", session_id(number))).await
     }
 
     pub(crate) fn address(&self) -> &str {

@@ -11,9 +11,7 @@ pub(crate) fn session_id(number: u64) -> String {
 
 /// `base`, with the top-level keys of `changes` set.
 pub(crate) fn with(mut base: Value, changes: Value) -> Value {
-    let Value::Object(changes) = changes else {
-        panic!("not an object")
-    };
+    let Value::Object(changes) = changes else { panic!("not an object") };
     base.as_object_mut().unwrap().extend(changes);
     base
 }
@@ -28,9 +26,7 @@ pub(crate) fn envelope_at(
     session: u64,
     events: impl IntoIterator<Item = Value>,
 ) -> Value {
-    let events = events
-        .into_iter()
-        .map(|event| with(event, json!({ "ts": sent_at })));
+    let events = events.into_iter().map(|event| with(event, json!({ "ts": sent_at })));
     let mut envelope = json!({
         "clientId": "616561816355034", "clientType": "Native", "clientVariant": "Release",
         "clientVer": "1.5.0", "cpuArchitecture": "aarch64", "eventProtocol": "1.6",
@@ -102,17 +98,11 @@ pub(crate) fn llm_initial(changes: Value) -> Value {
         "featuresJson": features.to_string(), "llmApiConfigJson": settings.to_string(),
         "llmApiConfigMetaJson": "{}",
     });
-    event(
-        "trtllm_initial_report",
-        [system(), origin(), llm_counters(1), config, changes],
-    )
+    event("trtllm_initial_report", [system(), origin(), llm_counters(1), config, changes])
 }
 
 pub(crate) fn llm_heartbeat(seq: u32, changes: Value) -> Value {
-    event(
-        "trtllm_heartbeat",
-        [json!({ "seq": seq }), origin(), llm_counters(1), changes],
-    )
+    event("trtllm_heartbeat", [json!({ "seq": seq }), origin(), llm_counters(1), changes])
 }
 
 pub(crate) fn visual_gen_initial(changes: Value) -> Value {
@@ -136,14 +126,7 @@ pub(crate) fn visual_gen_initial(changes: Value) -> Value {
         "attentionBackend": "VANILLA", "cudaGraphEnable": false, "torchCompileEnable": false,
         "enableFullgraph": false, "enableAutotune": false,
     });
-    let groups = [
-        system(),
-        visual_gen_summary(1, 20, 0),
-        model,
-        layout,
-        tuning,
-        changes,
-    ];
+    let groups = [system(), visual_gen_summary(1, 20, 0), model, layout, tuning, changes];
     event("trtllm_visual_gen_initial_report", groups)
 }
 
@@ -167,29 +150,14 @@ fn clean_ending(runtime_kind: &str) -> Value {
 
 pub(crate) fn llm_exit(changes: Value) -> Value {
     let summary = visual_gen_summary(0, 86_400, 0);
-    event(
-        "trtllm_exit_report",
-        [
-            origin(),
-            llm_counters(1),
-            summary,
-            clean_ending("llm"),
-            changes,
-        ],
-    )
+    event("trtllm_exit_report", [origin(), llm_counters(1), summary, clean_ending("llm"), changes])
 }
 
 pub(crate) fn visual_gen_exit(images: u32, changes: Value) -> Value {
     let summary = visual_gen_summary(1, 86_400, images);
     event(
         "trtllm_exit_report",
-        [
-            origin(),
-            llm_counters(0),
-            summary,
-            clean_ending("visual_gen"),
-            changes,
-        ],
+        [origin(), llm_counters(0), summary, clean_ending("visual_gen"), changes],
     )
 }
 
@@ -216,9 +184,7 @@ pub(crate) fn vllm_first(session: u64, changes: Value) -> Value {
         "tensor_parallel_size": 2, "data_parallel_size": 1, "pipeline_parallel_size": 1,
         "kv_connector": null, "spec_decode_method": null, "compilation_mode": "VLLM_COMPILE",
     });
-    [machine, engine, changes]
-        .into_iter()
-        .fold(vllm_heartbeat(session, 0), with)
+    [machine, engine, changes].into_iter().fold(vllm_heartbeat(session, 0), with)
 }
 
 /// The hushbeat client's own event, with every optional part.

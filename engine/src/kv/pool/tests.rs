@@ -90,12 +90,7 @@ impl World {
                 let prefix = if shares { &tokens[..] } else { &[] };
                 if let Some(lease) = self.pool.lease(prefix, tokens.len()) {
                     let computed = lease.blocks.len() * size;
-                    self.requests.push(Request {
-                        tokens,
-                        shares,
-                        computed,
-                        lease,
-                    });
+                    self.requests.push(Request { tokens, shares, computed, lease });
                 }
             }
             Action::Compute { request, tokens } if request < self.requests.len() => {
@@ -108,8 +103,7 @@ impl World {
                 }
                 request.computed = end;
                 if request.shares {
-                    self.pool
-                        .publish(&mut request.lease, &request.tokens[..end]);
+                    self.pool.publish(&mut request.lease, &request.tokens[..end]);
                 }
             }
             Action::Cancel { request } if request < self.requests.len() => {
@@ -123,11 +117,7 @@ impl World {
         let (pool, size) = (&self.pool, self.pool.block_size);
         let mut holders = vec![0; pool.states.len()];
         for request in &self.requests {
-            request
-                .lease
-                .blocks
-                .iter()
-                .for_each(|&block| holders[block] += 1);
+            request.lease.blocks.iter().for_each(|&block| holders[block] += 1);
             for at in 0..request.computed {
                 let slot = (request.lease.blocks[at / size], at % size);
                 assert_eq!(self.memory[&slot], request.tokens[..=at], "overwritten");
@@ -136,11 +126,7 @@ impl World {
         for (block, &holders) in holders.iter().enumerate() {
             let spare = pool.free.iter().chain(pool.idle.values());
             assert_eq!(pool.states[block].holders, holders);
-            assert_eq!(
-                spare.filter(|&&b| b == block).count(),
-                usize::from(holders == 0),
-                "leaked"
-            );
+            assert_eq!(spare.filter(|&&b| b == block).count(), usize::from(holders == 0), "leaked");
         }
         let still_needed = |r: &Request| r.tokens.len().div_ceil(size) - r.lease.blocks.len();
         let needed: usize = self.requests.iter().map(still_needed).sum();

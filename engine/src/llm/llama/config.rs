@@ -50,9 +50,7 @@ struct Rope {
 impl LlamaConfig {
     pub(crate) fn read(source: &ModelSource) -> Result<Self> {
         let json: Value = source.json("config.json")?;
-        let class = json["architectures"][0]
-            .as_str()
-            .unwrap_or(ARCHITECTURES[0]);
+        let class = json["architectures"][0].as_str().unwrap_or(ARCHITECTURES[0]);
         ensure!(
             ARCHITECTURES.contains(&class),
             "its architecture is {class:?}; the language models served are {}",
@@ -65,17 +63,11 @@ impl LlamaConfig {
         let config: Self =
             serde_path_to_error::deserialize(json).context("config.json is not usable")?;
         ensure!(
-            config
-                .hidden_act
-                .as_deref()
-                .is_none_or(|name| name == "silu"),
+            config.hidden_act.as_deref().is_none_or(|name| name == "silu"),
             "`hidden_act` in config.json must be silu"
         );
         ensure!(
-            config
-                .num_attention_heads
-                .get()
-                .is_multiple_of(config.kv_heads()),
+            config.num_attention_heads.get().is_multiple_of(config.kv_heads()),
             "`num_attention_heads` in config.json must be a multiple of `num_key_value_heads`"
         );
         config.rotary_frequencies()?;
@@ -83,9 +75,7 @@ impl LlamaConfig {
     }
 
     pub(super) fn kv_heads(&self) -> usize {
-        self.num_key_value_heads
-            .unwrap_or(self.num_attention_heads)
-            .get()
+        self.num_key_value_heads.unwrap_or(self.num_attention_heads).get()
     }
 
     pub(super) fn head_dim(&self) -> usize {
@@ -95,32 +85,19 @@ impl LlamaConfig {
 
     /// A sliding window hides nothing from a sequence that is no longer than it.
     pub(super) fn max_positions(&self) -> usize {
-        let window = self
-            .sliding_window
-            .filter(|_| self.use_sliding_window != Some(false));
-        window
-            .unwrap_or(NonZeroUsize::MAX)
-            .min(self.max_position_embeddings)
-            .get()
+        let window = self.sliding_window.filter(|_| self.use_sliding_window != Some(false));
+        window.unwrap_or(NonZeroUsize::MAX).min(self.max_position_embeddings).get()
     }
 
     /// Radians for each position, for each pair of a head's dimensions.
     pub(super) fn rotary_frequencies(&self) -> Result<Vec<f32>> {
         let rope = self.rope_parameters.as_ref().or(self.rope_scaling.as_ref());
         let rope = rope.cloned().unwrap_or_default();
-        let theta = rope
-            .rope_theta
-            .or(self.rope_theta)
-            .unwrap_or(DEFAULT_ROPE_THETA);
+        let theta = rope.rope_theta.or(self.rope_theta).unwrap_or(DEFAULT_ROPE_THETA);
         let dim = self.head_dim();
-        ensure!(
-            dim > 0 && dim.is_multiple_of(2),
-            "the head size in config.json must be even"
-        );
+        ensure!(dim > 0 && dim.is_multiple_of(2), "the head size in config.json must be even");
         let plain = |pair: usize| theta.powf(-2.0 * pair as f64 / dim as f64);
-        (0..dim / 2)
-            .map(|pair| Ok(rope.scale(plain(pair))? as f32))
-            .collect()
+        (0..dim / 2).map(|pair| Ok(rope.scale(plain(pair))? as f32)).collect()
     }
 }
 
@@ -128,11 +105,7 @@ impl Rope {
     fn scale(&self, frequency: f64) -> Result<f64> {
         let given =
             |value: Option<f64>| value.context("`rope_scaling` in config.json is incomplete");
-        match self
-            .rope_type
-            .as_deref()
-            .or(self.older_rope_type.as_deref())
-        {
+        match self.rope_type.as_deref().or(self.older_rope_type.as_deref()) {
             None | Some("default") => Ok(frequency),
             Some("linear") => Ok(frequency / given(self.factor)?),
             // Slow rotations are stretched, fast ones are kept, and those between are blended.

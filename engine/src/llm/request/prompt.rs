@@ -35,10 +35,9 @@ pub(super) async fn read(
 ) -> Result<(&'static str, Vec<u32>), ApiError> {
     let (param, tokens) = match (params.optional("prompt_token_ids")?, endpoint) {
         (Some(tokens), _) => ("prompt_token_ids", tokens),
-        (None, Endpoint::Completions) => (
-            "prompt",
-            completion(model, params.required("prompt")?).await?,
-        ),
+        (None, Endpoint::Completions) => {
+            ("prompt", completion(model, params.required("prompt")?).await?)
+        }
         (None, Endpoint::Chat) => ("messages", chat(model, params.required("messages")?).await?),
     };
     let size = model.vocab_size;
@@ -74,10 +73,7 @@ async fn chat(model: &Arc<LanguageModel>, given: Vec<GivenMessage>) -> Result<Ve
         return Err(ApiError::invalid("messages", rule));
     };
     if given.is_empty() {
-        return Err(ApiError::invalid(
-            "messages",
-            "must hold at least one message",
-        ));
+        return Err(ApiError::invalid("messages", "must hold at least one message"));
     }
     let messages = given.into_iter().enumerate().map(|(index, given)| {
         message(given).ok_or_else(|| {
@@ -126,6 +122,5 @@ async fn tokenize(
     }
     let tokenizer = Arc::clone(&model.tokenizer);
     let task = tokio::task::spawn_blocking(move || tokenizer.encode(&text, add_special_tokens));
-    task.await
-        .map_err(|cause| ApiError::internal("the tokenizer failed", cause))?
+    task.await.map_err(|cause| ApiError::internal("the tokenizer failed", cause))?
 }

@@ -42,18 +42,13 @@ impl Attention {
     ) -> Result<[Tensor; N]> {
         let mut projected = [(); N].map(|()| rows.clone());
         for (rows, projection) in projected.iter_mut().zip(projections) {
-            *rows = rows
-                .apply(projection)?
-                .reshape((rows.dim(0)?, self.heads, ()))?;
+            *rows = rows.apply(projection)?.reshape((rows.dim(0)?, self.heads, ()))?;
         }
         Ok(projected)
     }
 
     fn queries_keys_and_values(&self, hidden: &Tensor) -> Result<[Tensor; 3]> {
-        self.project(
-            &hidden.apply(&self.norm)?,
-            [&self.query, &self.key, &self.value],
-        )
+        self.project(&hidden.apply(&self.norm)?, [&self.query, &self.key, &self.value])
     }
 }
 
@@ -75,12 +70,7 @@ impl FeedForward {
 
 impl Module for FeedForward {
     fn forward(&self, hidden: &Tensor) -> Result<Tensor> {
-        hidden
-            + hidden
-                .apply(&self.norm)?
-                .apply(&self.widen)?
-                .gelu_erf()?
-                .apply(&self.narrow)?
+        hidden + hidden.apply(&self.norm)?.apply(&self.widen)?.gelu_erf()?.apply(&self.narrow)?
     }
 }
 
@@ -109,12 +99,8 @@ impl Module for EncoderLayer {
             let scores = (of_head(&queries)? * scale)?.matmul(&of_head(&keys)?.t()?)?;
             softmax_last_dim(&scores)?.matmul(&of_head(&values)?)
         };
-        let heads = (0..self.attention.heads)
-            .map(attend)
-            .collect::<Result<Vec<_>>>()?;
-        let attended = Tensor::cat(&heads, 1)?
-            .contiguous()?
-            .apply(&self.attention.output)?;
+        let heads = (0..self.attention.heads).map(attend).collect::<Result<Vec<_>>>()?;
+        let attended = Tensor::cat(&heads, 1)?.contiguous()?.apply(&self.attention.output)?;
         (hidden + attended)?.apply(&self.feed_forward)
     }
 }
@@ -136,16 +122,11 @@ impl DecoderLayer {
     }
 
     pub(super) fn cross_keys_and_values(&self, encoded: &Tensor) -> Result<[Tensor; 2]> {
-        self.cross
-            .project(encoded, [&self.cross.key, &self.cross.value])
+        self.cross.project(encoded, [&self.cross.key, &self.cross.value])
     }
 
     pub(super) fn forward(&self, hidden: &Tensor, layer: usize, step: &mut Step) -> Result<Tensor> {
-        let Self {
-            own,
-            cross,
-            feed_forward,
-        } = self;
+        let Self { own, cross, feed_forward } = self;
         let [queries, keys, values] = own.queries_keys_and_values(hidden)?;
         let attended = step.self_attention(layer, &queries, &keys, &values)?;
         let hidden = (hidden + attended.apply(&own.output)?)?;

@@ -14,10 +14,7 @@ use crate::visual::noise::Noise;
 const TOLERANCE: f32 = 1e-4;
 
 fn largest_difference(ours: &Tensor, channels_first: &Tensor) -> Result<f32> {
-    (ours.permute((2, 0, 1))? - channels_first)?
-        .abs()?
-        .max_all()?
-        .to_scalar()
+    (ours.permute((2, 0, 1))? - channels_first)?.abs()?.max_all()?.to_scalar()
 }
 
 #[test]

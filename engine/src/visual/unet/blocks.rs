@@ -28,19 +28,10 @@ impl Resnet {
         weights: VarBuilder,
     ) -> Result<Self> {
         let norm = |channels, name| {
-            GroupNorm::load(
-                channels,
-                config.norm_num_groups,
-                config.norm_eps,
-                weights.pp(name),
-            )
+            GroupNorm::load(channels, config.norm_num_groups, config.norm_eps, weights.pp(name))
         };
         let time_use = config.resnet_time_scale_shift;
-        let time_outputs = if time_use == TimeScaleShift::ScaleShift {
-            2 * to
-        } else {
-            to
-        };
+        let time_outputs = if time_use == TimeScaleShift::ScaleShift { 2 * to } else { to };
         let shortcut = (from != to).then(|| Conv::load(from, to, 1, weights.pp("conv_shortcut")));
         Ok(Self {
             norm1: norm(from, "norm1")?,
@@ -57,10 +48,7 @@ impl Resnet {
 
     /// The same block, resizing the image on both of its paths.
     pub(super) fn resizing(self, resize: Resize) -> Self {
-        Self {
-            resize: Some(resize),
-            ..self
-        }
+        Self { resize: Some(resize), ..self }
     }
 
     pub(super) fn forward(&self, image: &Tensor, time: &Tensor) -> Result<Tensor> {
@@ -76,10 +64,7 @@ impl Resnet {
             TimeScaleShift::ScaleShift => {
                 let time = time.reshape((2, ()))?;
                 let (scale, shift) = ((time.get(0)? + 1.0)?, time.get(1)?);
-                hidden
-                    .apply(&self.norm2)?
-                    .broadcast_mul(&scale)?
-                    .broadcast_add(&shift)?
+                hidden.apply(&self.norm2)?.broadcast_mul(&scale)?.broadcast_add(&shift)?
             }
         };
         image.apply(&self.shortcut.as_ref())?
@@ -131,9 +116,7 @@ impl Module for Attention {
         let pixels = image.apply(&self.norm.as_ref())?.flatten_to(1)?;
         let count = pixels.dim(0)?;
         let by_head = |projection: &Linear| {
-            let projected = pixels
-                .apply(projection)?
-                .reshape((count, (), self.head_dim))?;
+            let projected = pixels.apply(projection)?.reshape((count, (), self.head_dim))?;
             projected.transpose(0, 1)?.contiguous()
         };
         let query = (by_head(&self.query)? / (self.head_dim as f64).sqrt())?;

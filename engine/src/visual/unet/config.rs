@@ -149,20 +149,12 @@ impl UnetConfig {
             self.class_embed_type.is_none() && self.num_class_embeds.is_none(),
             "class-conditioned UNets are not supported"
         );
-        ensure!(
-            self.downsample_padding <= 1,
-            "downsample_padding must be 0 or 1"
-        );
-        ensure!(
-            self.attention_head_dim != Some(0),
-            "attention_head_dim must not be 0"
-        );
+        ensure!(self.downsample_padding <= 1, "downsample_padding must be 0 or 1");
+        ensure!(self.attention_head_dim != Some(0), "attention_head_dim must not be 0");
         let (width, height) = self.size();
         let multiple = self.size_multiple();
         ensure!(
-            [width, height]
-                .iter()
-                .all(|&side| side > 0 && side.is_multiple_of(multiple)),
+            [width, height].iter().all(|&side| side > 0 && side.is_multiple_of(multiple)),
             "sample_size must be given, and be a multiple of {multiple}"
         );
         Ok(())
@@ -187,7 +179,6 @@ impl UnetConfig {
     }
 
     pub(super) fn time_dim(&self) -> usize {
-        self.time_embedding_dim
-            .unwrap_or(4 * self.block_out_channels[0])
+        self.time_embedding_dim.unwrap_or(4 * self.block_out_channels[0])
     }
 }

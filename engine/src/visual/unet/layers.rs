@@ -27,25 +27,14 @@ impl Conv {
     /// A convolution that keeps the image's size.
     pub(super) fn load(from: usize, to: usize, side: usize, weights: VarBuilder) -> Result<Self> {
         let kernel = weights.get((to, from, side, side), "weight")?;
-        let kernel = kernel
-            .permute((0, 2, 3, 1))?
-            .reshape((to, side * side * from))?;
+        let kernel = kernel.permute((0, 2, 3, 1))?.reshape((to, side * side * from))?;
         let linear = Linear::new(kernel, Some(weights.get(to, "bias")?));
-        Ok(Self {
-            linear,
-            side,
-            stride: 1,
-            padding: side / 2,
-        })
+        Ok(Self { linear, side, stride: 1, padding: side / 2 })
     }
 
     /// The same convolution, halving the image.
     pub(super) fn halving(self, padding: usize) -> Self {
-        Self {
-            stride: 2,
-            padding,
-            ..self
-        }
+        Self { stride: 2, padding, ..self }
     }
 
     /// For each output pixel in turn, the input pixels that it reads.
@@ -58,11 +47,7 @@ impl Conv {
                         let y = row.wrapping_sub(self.padding);
                         let x = column.wrapping_sub(self.padding);
                         let inside = y < height && x < width;
-                        pixels.push(if inside {
-                            (y * width + x) as u32
-                        } else {
-                            PADDING
-                        });
+                        pixels.push(if inside { (y * width + x) as u32 } else { PADDING });
                     }
                 }
             }
@@ -80,15 +65,9 @@ impl Module for Conv {
         }
         let area = self.side * self.side;
         let mut parts = Vec::new();
-        for part in self
-            .neighbourhoods(height, width)
-            .chunks(PIXELS_AT_ONCE * area)
-        {
+        for part in self.neighbourhoods(height, width).chunks(PIXELS_AT_ONCE * area) {
             let patches = pixels.index_select(&Tensor::new(part, image.device())?, 0)?;
-            parts.push(
-                self.linear
-                    .forward(&patches.reshape(((), area * channels))?)?,
-            );
+            parts.push(self.linear.forward(&patches.reshape(((), area * channels))?)?);
         }
         Tensor::cat(&parts, 0)?.reshape((height / self.stride, width / self.stride, ()))
     }
@@ -111,16 +90,8 @@ impl GroupNorm {
         if groups == 0 || !channels.is_multiple_of(groups) {
             bail!("{channels} channels do not divide into {groups} groups");
         }
-        let (weight, bias) = (
-            weights.get(channels, "weight")?,
-            weights.get(channels, "bias")?,
-        );
-        Ok(Self {
-            weight,
-            bias,
-            groups,
-            eps,
-        })
+        let (weight, bias) = (weights.get(channels, "weight")?, weights.get(channels, "bias")?);
+        Ok(Self { weight, bias, groups, eps })
     }
 
     /// For each channel, the mean of its group over all pixels.
@@ -129,10 +100,7 @@ impl GroupNorm {
         // A product, since candle sums quickly only along the last dimension.
         let shares = Tensor::full(1.0 / count as f32, (1, count), pixels.device())?.contiguous()?;
         let by_group = shares.matmul(pixels)?.reshape((self.groups, ()))?;
-        by_group
-            .mean_keepdim(1)?
-            .broadcast_as(by_group.shape())?
-            .reshape(channels)
+        by_group.mean_keepdim(1)?.broadcast_as(by_group.shape())?.reshape(channels)
     }
 }
 
@@ -169,7 +137,5 @@ pub(super) fn double(image: &Tensor) -> Result<Tensor> {
 /// Halves both sides by averaging each square of four pixels.
 pub(super) fn halve(image: &Tensor) -> Result<Tensor> {
     let (height, width, channels) = image.dims3()?;
-    image
-        .reshape((height / 2, 2, width / 2, 2, channels))?
-        .mean((1, 3))
+    image.reshape((height / 2, 2, width / 2, 2, channels))?.mean((1, 3))
 }

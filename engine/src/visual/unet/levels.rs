@@ -32,9 +32,7 @@ impl Layer {
     }
 
     fn forward(&self, image: &Tensor, time: &Tensor) -> Result<Tensor> {
-        self.resnet
-            .forward(image, time)?
-            .apply(&self.attention.as_ref())
+        self.resnet.forward(image, time)?.apply(&self.attention.as_ref())
     }
 }
 
@@ -61,11 +59,7 @@ impl Resampler {
         weights: VarBuilder,
     ) -> Result<Self> {
         Ok(if Self::is_resnet(block, config.downsample_type) {
-            Self::Resnet(
-                Resnet::load(channels, channels, config, weights)?
-                    .resizing(halve)
-                    .into(),
-            )
+            Self::Resnet(Resnet::load(channels, channels, config, weights)?.resizing(halve).into())
         } else {
             let conv = Conv::load(channels, channels, 3, weights.pp("conv"))?;
             Self::Down(conv.halving(config.downsample_padding))
@@ -79,11 +73,7 @@ impl Resampler {
         weights: VarBuilder,
     ) -> Result<Self> {
         Ok(if Self::is_resnet(block, config.upsample_type) {
-            Self::Resnet(
-                Resnet::load(channels, channels, config, weights)?
-                    .resizing(double)
-                    .into(),
-            )
+            Self::Resnet(Resnet::load(channels, channels, config, weights)?.resizing(double).into())
         } else {
             Self::Up(Conv::load(channels, channels, 3, weights.pp("conv"))?)
         })
@@ -119,10 +109,7 @@ impl Level {
         });
         let resampler = (index + 1 < widths.len())
             .then(|| Resampler::down(channels, block, config, weights.pp("downsamplers.0")));
-        Ok(Self {
-            layers: layers.collect::<Result<_>>()?,
-            resampler: resampler.transpose()?,
-        })
+        Ok(Self { layers: layers.collect::<Result<_>>()?, resampler: resampler.transpose()? })
     }
 
     /// Level `index` of the expanding side, counted from the bottom.
@@ -131,25 +118,15 @@ impl Level {
         let bottom = widths.len() - 1;
         let depth = bottom - index;
         let channels = widths[depth];
-        let (above, below) = (
-            widths[depth.saturating_sub(1)],
-            widths[bottom.min(depth + 1)],
-        );
+        let (above, below) = (widths[depth.saturating_sub(1)], widths[bottom.min(depth + 1)]);
         let layers = (0..=config.layers_per_block).map(|layer| {
             let from = if layer == 0 { below } else { channels };
-            let skip = if layer == config.layers_per_block {
-                above
-            } else {
-                channels
-            };
+            let skip = if layer == config.layers_per_block { above } else { channels };
             Layer::load(layer, (from + skip, channels), block, config, &weights)
         });
         let resampler =
             (depth > 0).then(|| Resampler::up(channels, block, config, weights.pp("upsamplers.0")));
-        Ok(Self {
-            layers: layers.collect::<Result<_>>()?,
-            resampler: resampler.transpose()?,
-        })
+        Ok(Self { layers: layers.collect::<Result<_>>()?, resampler: resampler.transpose()? })
     }
 
     /// Runs a contracting level, leaving each output in `skips` for the expanding side.
@@ -200,9 +177,8 @@ impl Middle {
     pub(super) fn load(config: &UnetConfig, weights: VarBuilder) -> Result<Self> {
         let channels = config.block_out_channels[config.block_out_channels.len() - 1];
         let is_normalised = config.resnet_time_scale_shift == TimeScaleShift::Default;
-        let groups = config
-            .attn_norm_num_groups
-            .or(is_normalised.then_some(config.norm_num_groups));
+        let groups =
+            config.attn_norm_num_groups.or(is_normalised.then_some(config.norm_num_groups));
         let attention = (config.add_attention)
             .then(|| Attention::load(channels, groups, config, weights.pp("attentions.0")));
         Ok(Self {

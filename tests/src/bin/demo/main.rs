@@ -70,10 +70,7 @@ fn run(options: &Options, interrupt: &Interrupt) -> Result<()> {
     interrupt.listen()?;
 
     let collector = Collector::start_with(&["--listen", &free_address(COLLECTOR_PORT)])?;
-    println!(
-        "The collector is at {}, on a scratch database.",
-        collector.url
-    );
+    println!("The collector is at {}, on a scratch database.", collector.url);
     let opt_out = opt_out(&collector)?;
     let mut engine = start_engine(&collector)?;
 
@@ -95,17 +92,11 @@ fn run(options: &Options, interrupt: &Interrupt) -> Result<()> {
         if let Some(id) = session_id {
             report::show_ending(&collector, &id, &stated)?;
         }
-        println!(
-            "\nWithout --once, the dashboard stays up at {}",
-            collector.url
-        );
+        println!("\nWithout --once, the dashboard stays up at {}", collector.url);
         return Ok(());
     }
 
-    println!(
-        "\nDashboard: {}\nEngine:    {}/v1\nCtrl-C stops both.",
-        collector.url, engine.url
-    );
+    println!("\nDashboard: {}\nEngine:    {}/v1\nCtrl-C stops both.", collector.url, engine.url);
     while !interrupt.came() {
         thread::sleep(Duration::from_millis(100));
     }
@@ -115,11 +106,7 @@ fn run(options: &Options, interrupt: &Interrupt) -> Result<()> {
 /// The usual port if it is free, or else any.
 fn free_address(usual_port: u16) -> String {
     let usual = format!("127.0.0.1:{usual_port}");
-    if TcpListener::bind(&usual).is_ok() {
-        usual
-    } else {
-        "127.0.0.1:0".to_owned()
-    }
+    if TcpListener::bind(&usual).is_ok() { usual } else { "127.0.0.1:0".to_owned() }
 }
 
 fn load_fleet(collector: &Collector) -> Result<()> {
@@ -136,22 +123,14 @@ fn load_fleet(collector: &Collector) -> Result<()> {
 
 fn engine_command(collector: &Collector) -> Result<Command> {
     let mut command = binaries::command_obeying_opt_outs("hushbeat-engine")?;
-    command
-        .env("HUSHBEAT_ENDPOINT", &collector.url)
-        .env("HUSHBEAT_INTERVAL", "2");
+    command.env("HUSHBEAT_ENDPOINT", &collector.url).env("HUSHBEAT_INTERVAL", "2");
     Ok(command)
 }
 
 /// What the engine says of an opt-out in force, if there is one.
 fn opt_out(collector: &Collector) -> Result<Option<String>> {
-    let output = engine_command(collector)?
-        .args(["telemetry", "status"])
-        .output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = engine_command(collector)?.args(["telemetry", "status"]).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let status = String::from_utf8_lossy(&output.stdout).trim().to_owned();
     Ok(status.starts_with("off").then_some(status))
 }
@@ -162,8 +141,5 @@ fn start_engine(collector: &Collector) -> Result<Server> {
     command.args(["serve", CHAT_MODEL, IMAGE_MODEL]);
     command.args(["--listen", &free_address(ENGINE_PORT)]);
     // Its progress bars and its telemetry notice are on standard error.
-    Server::when_ready(
-        Process::spawn_with_stderr(&mut command, Stdio::inherit())?,
-        "/health",
-    )
+    Server::when_ready(Process::spawn_with_stderr(&mut command, Stdio::inherit())?, "/health")
 }

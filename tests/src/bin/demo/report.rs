@@ -57,10 +57,7 @@ pub(crate) fn show_totals(collector: &Collector, stated: &Totals) -> Result<Stri
     {
         println!("  {name:26}{reported:>10}{stated:>10}");
     }
-    ensure!(
-        Totals::of(&session) == *stated,
-        "the collector's totals differ from the replies'"
-    );
+    ensure!(Totals::of(&session) == *stated, "the collector's totals differ from the replies'");
     Ok(id.to_owned())
 }
 

@@ -38,23 +38,12 @@ fn chat(engine: &Server, question: &str, totals: &mut Totals) -> Result<()> {
     println!("\n> {question}");
     let messages = [json!({"role": "user", "content": question})];
     let request = json!({"messages": messages, "max_tokens": 40, "temperature": 0});
-    let reply = engine
-        .post("/v1/chat/completions", &request)?
-        .success()?
-        .json()?;
-    let answer = reply["choices"][0]["message"]["content"]
-        .as_str()
-        .context("the reply has no text")?;
-    let tokens = |kind: &str| {
-        reply["usage"][kind]
-            .as_u64()
-            .context("the reply has no usage")
-    };
+    let reply = engine.post("/v1/chat/completions", &request)?.success()?.json()?;
+    let answer =
+        reply["choices"][0]["message"]["content"].as_str().context("the reply has no text")?;
+    let tokens = |kind: &str| reply["usage"][kind].as_u64().context("the reply has no usage");
     let (prompt, generated) = (tokens("prompt_tokens")?, tokens("completion_tokens")?);
-    println!(
-        "{}\n({prompt} prompt tokens, {generated} generated)",
-        answer.trim()
-    );
+    println!("{}\n({prompt} prompt tokens, {generated} generated)", answer.trim());
     totals.chat_requests += 1;
     totals.prompt_tokens += prompt;
     totals.generated_tokens += generated;
@@ -63,28 +52,16 @@ fn chat(engine: &Server, question: &str, totals: &mut Totals) -> Result<()> {
 
 fn draw_image(engine: &Server, seed: u32, folder: &Path, totals: &mut Totals) -> Result<()> {
     let request = json!({"seed": seed, "num_inference_steps": 20});
-    let reply = engine
-        .post("/v1/images/generations", &request)?
-        .success()?
-        .json()?;
-    let png = reply["data"][0]["b64_json"]
-        .as_str()
-        .context("the reply has no image")?;
+    let reply = engine.post("/v1/images/generations", &request)?.success()?.json()?;
+    let png = reply["data"][0]["b64_json"].as_str().context("the reply has no image")?;
     totals.visual_requests += 1;
-    save(
-        &folder.join(format!("image-{seed}.png")),
-        &BASE64_STANDARD.decode(png)?,
-    )
+    save(&folder.join(format!("image-{seed}.png")), &BASE64_STANDARD.decode(png)?)
 }
 
 fn draw_clip(engine: &Server, folder: &Path, totals: &mut Totals) -> Result<()> {
     let request = json!({"seed": 2, "num_frames": 6, "num_inference_steps": 10});
     let reply = engine.post("/v1/videos/generations", &request)?.success()?;
-    let extension = if reply.content_type == "video/mp4" {
-        "mp4"
-    } else {
-        "gif"
-    };
+    let extension = if reply.content_type == "video/mp4" { "mp4" } else { "gif" };
     totals.visual_requests += 1;
     save(&folder.join("clip").with_extension(extension), &reply.body)
 }

@@ -34,12 +34,8 @@ impl Load {
         let clip = fs::read(binaries::repository().join("tests/fixtures/speech/home.wav"))?;
         let head = b"--soak\r\nContent-Disposition: form-data; name=file; filename=a.wav\r\n\r\n";
         let speech_form = [head, &clip[..], b"\r\n--soak--\r\n"].concat();
-        let mut load = Self {
-            expected: BTreeMap::new(),
-            rounds: 0,
-            speech_form,
-            speech_tokens: [0; 2],
-        };
+        let mut load =
+            Self { expected: BTreeMap::new(), rounds: 0, speech_form, speech_tokens: [0; 2] };
         load.transcribe(engine)?;
         load.speech_tokens = wait_for("the first report", || {
             let session = session()?;
@@ -67,18 +63,12 @@ impl Load {
             for (total, stated) in [
                 (PROMPT_TOKENS, &usage["prompt_tokens"]),
                 (GENERATED_TOKENS, &usage["completion_tokens"]),
-                (
-                    REUSED_TOKENS,
-                    &usage["prompt_tokens_details"]["cached_tokens"],
-                ),
+                (REUSED_TOKENS, &usage["prompt_tokens_details"]["cached_tokens"]),
             ] {
                 self.add(total, stated.as_u64().context("a reply without usage")?);
             }
         }
-        for (path, total) in [
-            ("/v1/completions", LLM_ERRORS),
-            ("/v1/videos", VISUAL_ERRORS),
-        ] {
+        for (path, total) in [("/v1/completions", LLM_ERRORS), ("/v1/videos", VISUAL_ERRORS)] {
             ensure!(
                 engine.post(path, &json!({"seed": "none"}))?.status == 400,
                 "{path} took a bad request"
@@ -105,9 +95,7 @@ impl Load {
 
     fn transcribe(&mut self, engine: &Server) -> Result<()> {
         let form = "multipart/form-data; boundary=soak";
-        engine
-            .post_bytes("/v1/audio/transcriptions", form, &self.speech_form)?
-            .success()?;
+        engine.post_bytes("/v1/audio/transcriptions", form, &self.speech_form)?.success()?;
         self.add(REQUESTS, 1);
         self.add(PROMPT_TOKENS, self.speech_tokens[0]);
         self.add(GENERATED_TOKENS, self.speech_tokens[1]);
@@ -118,10 +106,8 @@ impl Load {
         let body =
             json!({"prompt": "1, 2, 3, 4,", "max_tokens": 500, "temperature": 0, "stream": true})
                 .to_string();
-        let head = format!(
-            "POST /v1/completions HTTP/1.1\r\nHost: x\r\nContent-Length: {}",
-            body.len()
-        );
+        let head =
+            format!("POST /v1/completions HTTP/1.1\r\nHost: x\r\nContent-Length: {}", body.len());
         let mut socket = TcpStream::connect(engine.url.trim_start_matches("http://"))?;
         socket.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
         socket.read_exact(&mut [0])?;
@@ -135,19 +121,13 @@ impl Load {
     }
 
     pub(crate) fn requests(&self) -> u64 {
-        [REQUESTS, VISUAL_SUCCESSES]
-            .iter()
-            .filter_map(|total| self.expected.get(total))
-            .sum()
+        [REQUESTS, VISUAL_SUCCESSES].iter().filter_map(|total| self.expected.get(total)).sum()
     }
 
     pub(crate) fn check(&self, session: &Value) -> Result<()> {
         for (total, expected) in &self.expected {
             let found = session.pointer(total).and_then(Value::as_u64).unwrap_or(0);
-            ensure!(
-                found == *expected,
-                "{total} is {found}, and should be {expected}"
-            );
+            ensure!(found == *expected, "{total} is {found}, and should be {expected}");
         }
         Ok(())
     }
@@ -167,10 +147,7 @@ fn chat(engine: &Server, round: u64, stream: bool) -> Result<Value> {
         "stream": stream, "stream_options": {"include_usage": true},
     });
     let reply = engine.post("/v1/chat/completions", &request)?.success()?;
-    let mut last = if stream {
-        reply.events()?.pop().context("an empty stream")?
-    } else {
-        reply.json()?
-    };
+    let mut last =
+        if stream { reply.events()?.pop().context("an empty stream")? } else { reply.json()? };
     Ok(last["usage"].take())
 }

@@ -55,20 +55,12 @@ fn main() -> Result<()> {
     let address = collector.url.trim_start_matches("http://").to_owned();
     let mut config = tempfile::NamedTempFile::new()?;
     config.write_all(CONFIG.as_bytes())?;
-    let mut command = engine::command(
-        &["serve", CHAT_MODEL, SPEECH_MODEL, IMAGE_MODEL],
-        &collector.url,
-    )?;
+    let mut command =
+        engine::command(&["serve", CHAT_MODEL, SPEECH_MODEL, IMAGE_MODEL], &collector.url)?;
     let mut engine = engine::start(command.arg("--config").arg(config.path()))?;
     let mut load = Load::calibrate(&engine, || session(&collector))?;
 
-    print_head(&[
-        "minute",
-        "requests",
-        "engine MiB",
-        "collector MiB",
-        "then the collector is",
-    ]);
+    print_head(&["minute", "requests", "engine MiB", "collector MiB", "then the collector is"]);
     let start = Instant::now();
     let mut memory = [Vec::new(), Vec::new()];
     for number in 1..=PERIODS {
@@ -99,9 +91,7 @@ fn main() -> Result<()> {
         collector = start_collector(scratch.path(), &address)?;
     }
 
-    let caught_up = wait_for("exact totals", || {
-        Ok(load.check(&session(&collector)?).ok())
-    });
+    let caught_up = wait_for("exact totals", || Ok(load.check(&session(&collector)?).ok()));
     caught_up.or_else(|_| load.check(&session(&collector)?))?;
     engine.process.stop()?;
     let last = wait_for("the terminal report", || {
@@ -118,9 +108,7 @@ fn main() -> Result<()> {
     for (name, medians) in ["engine", "collector"].iter().zip(memory) {
         // The first quarter is for warming up.
         let quarters = Vec::from_iter(
-            medians
-                .chunks(PERIODS as usize / 4)
-                .map(|quarter| Spread::of(quarter.to_vec()).median),
+            medians.chunks(PERIODS as usize / 4).map(|quarter| Spread::of(quarter.to_vec()).median),
         );
         let (early, late) = (quarters[1], quarters[3]);
         println!(

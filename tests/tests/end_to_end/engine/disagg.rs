@@ -17,9 +17,7 @@ fn worker(toy: &Toy, role: &str) -> Result<Server> {
 fn coordinator(toy: &Toy, context: &[&Server], generation: &[&Server]) -> Result<Server> {
     let mut command = toy.command(&["disagg", "--perf-metrics", "--context"])?;
     command.args(context.iter().map(|server| &server.url));
-    command
-        .arg("--generation")
-        .args(generation.iter().map(|server| &server.url));
+    command.arg("--generation").args(generation.iter().map(|server| &server.url));
     engine::start(&mut command)
 }
 
@@ -27,10 +25,7 @@ fn coordinator(toy: &Toy, context: &[&Server], generation: &[&Server]) -> Result
 fn the_generation_server_never_tokenizes_and_the_coordinator_joins_both_sides() -> Result<()> {
     // The same weights in another folder, with a template that cannot be used.
     let (toy, twin) = (Toy::new()?, Toy::new()?);
-    twin.write(
-        "chat_template.jinja",
-        "{{ raise_exception('templated again') }}",
-    )?;
+    twin.write("chat_template.jinja", "{{ raise_exception('templated again') }}")?;
     let (mut context, mut generation) = (worker(&toy, "context")?, worker(&twin, "generation")?);
     let coordinator = coordinator(&toy, &[&context], &[&generation])?;
 
@@ -42,37 +37,18 @@ fn the_generation_server_never_tokenizes_and_the_coordinator_joins_both_sides() 
     coordinator.post("/v1/chat/completions", &chat)?.success()?;
     complete(&coordinator, json!({"prompt": "a", "model": toy.path()}))?;
     complete(&coordinator, json!({"prompt_token_ids": [1, 2, 3]}))?;
-    assert_eq!(
-        coordinator.get_json("/v1/models")?["data"][0]["id"],
-        toy.path()
-    );
+    assert_eq!(coordinator.get_json("/v1/models")?["data"][0]["id"], toy.path());
 
     let record = &coordinator.get_json("/perf_metrics")?[1];
     assert_in_order(record);
     assert_in_order(&record["generation"]);
-    assert_eq!(
-        [
-            &record["reused_blocks"],
-            &record["context"]["reused_blocks"]
-        ],
-        [2, 2]
-    );
-    assert!(
-        record["kv_transfer_bytes"].as_u64() > Some(38 * 64),
-        "{record}"
-    );
+    assert_eq!([&record["reused_blocks"], &record["context"]["reused_blocks"]], [2, 2]);
+    assert!(record["kv_transfer_bytes"].as_u64() > Some(38 * 64), "{record}");
     assert!(record["kv_transfer_sec"].as_f64() > Some(0.0), "{record}");
 
     for (server, calls) in [(&mut context, 3), (&mut generation, 0)] {
         server.process.stop()?;
-        assert_eq!(
-            server
-                .process
-                .output()
-                .matches("tokenizing a prompt")
-                .count(),
-            calls
-        );
+        assert_eq!(server.process.output().matches("tokenizing a prompt").count(), calls);
     }
     Ok(())
 }
@@ -82,11 +58,8 @@ fn a_dead_worker_fails_its_own_requests_and_is_counted_and_the_others_go_on() ->
     let (toy, reports) = (Toy::new()?, Toy::new()?);
     let (mut context, spare_context) = (worker(&toy, "context")?, worker(&toy, "context")?);
     let (mut generation, mut spare) = (worker(&toy, "generation")?, worker(&toy, "generation")?);
-    let mut coordinator = coordinator(
-        &reports,
-        &[&context, &spare_context],
-        &[&generation, &spare],
-    )?;
+    let mut coordinator =
+        coordinator(&reports, &[&context, &spare_context], &[&generation, &spare])?;
 
     // The first of equally idle workers takes the first request.
     let mut open = OpenRequest::send(&coordinator, true)?.started()?;
@@ -105,9 +78,7 @@ fn a_dead_worker_fails_its_own_requests_and_is_counted_and_the_others_go_on() ->
     assert_eq!([&health["context"], &health["generation"]], [&one_left; 2]);
 
     spare.process.kill()?;
-    wait_for("no worker", || {
-        Ok((coordinator.get("/health")?.status == 503).then_some(()))
-    })?;
+    wait_for("no worker", || Ok((coordinator.get("/health")?.status == 503).then_some(())))?;
     let refused = coordinator.post("/v1/completions", &json!({"prompt": "Anyone?"}))?;
     assert!(refused.status == 503 && refused.text().contains("no generation server"));
 
@@ -121,17 +92,11 @@ fn a_dead_worker_fails_its_own_requests_and_is_counted_and_the_others_go_on() ->
 #[test]
 fn each_refusal_and_cancellation_is_counted_by_one_process() -> Result<()> {
     let toys = [Toy::new()?, Toy::new()?, Toy::new()?];
-    let (context, generation) = (
-        worker(&toys[0], "context")?,
-        worker(&toys[1], "generation")?,
-    );
+    let (context, generation) = (worker(&toys[0], "context")?, worker(&toys[1], "generation")?);
     let coordinator = coordinator(&toys[2], &[&context], &[&generation])?;
     for (param, value) in [("top_p", 7), ("max_tokens", 9_000_000)] {
         let reply = coordinator.post("/v1/completions", &json!({"prompt": "a", param: value}))?;
-        assert_eq!(
-            (reply.status, &reply.json()?["error"]["param"]),
-            (400, &json!(param))
-        );
+        assert_eq!((reply.status, &reply.json()?["error"]["param"]), (400, &json!(param)));
     }
     // The second starts only if hanging up on the first reached the generation server.
     for _ in 0..2 {
@@ -140,11 +105,7 @@ fn each_refusal_and_cancellation_is_counted_by_one_process() -> Result<()> {
     for mut server in [coordinator, context, generation] {
         server.process.stop()?;
     }
-    let expected = [
-        json!([0, {}]),
-        json!([2, {"client": 1}]),
-        json!([0, {"client": 1}]),
-    ];
+    let expected = [json!([0, {}]), json!([2, {"client": 1}]), json!([0, {"client": 1}])];
     for (toy, expected) in toys.iter().zip(expected) {
         let metrics = toy.metrics()?;
         assert_eq!(json!([metrics["requests"], metrics["errors"]]), expected);
@@ -157,25 +118,15 @@ fn a_generation_server_takes_only_a_whole_transfer_of_its_own_model() -> Result<
     let (toy, other) = (Toy::new()?, Toy::with_seed(1)?);
     let (context, generation) = (worker(&toy, "context")?, worker(&toy, "generation")?);
     let prompt = json!({"prompt": "abc"});
-    let transfer = context
-        .post("/disagg/context/v1/completions", &prompt)?
-        .success()?
-        .body;
+    let transfer = context.post("/disagg/context/v1/completions", &prompt)?.success()?.body;
     let hand_over = |server: &Server, bytes: &[u8]| {
-        server.post_bytes(
-            "/disagg/generation/v1/completions",
-            "application/octet-stream",
-            bytes,
-        )
+        server.post_bytes("/disagg/generation/v1/completions", "application/octet-stream", bytes)
     };
     hand_over(&generation, &transfer)?.success()?;
 
     let (head, kv) = transfer[8..].split_at(transfer.len() - 8 - 3 * 64);
     let altered = |from, to| -> Result<Vec<u8>> {
-        Ok(safetensors(
-            &serde_json::from_str(&str::from_utf8(head)?.replace(from, to))?,
-            kv,
-        ))
+        Ok(safetensors(&serde_json::from_str(&str::from_utf8(head)?.replace(from, to))?, kv))
     };
     for (case, bytes) in [
         ("empty", Vec::new()),
@@ -183,19 +134,12 @@ fn a_generation_server_takes_only_a_whole_transfer_of_its_own_model() -> Result<
         ("a huge header", vec![0xff; 64]),
         ("another shape", altered("[1,2,3,1,8]", "[1,2,3,2,4]")?),
         ("another type", altered("F32", "I32")?),
-        (
-            "more tokens than KV",
-            altered("[65,66,67]", "[65,66,67,68]")?,
-        ),
+        ("more tokens than KV", altered("[65,66,67]", "[65,66,67,68]")?),
         ("a token out of range", altered("[65,66,67]", "[65,66,99]")?),
     ] {
         assert_eq!(hand_over(&generation, &bytes)?.status, 400, "{case}");
     }
     let mismatch = hand_over(&worker(&other, "generation")?, &transfer)?;
-    assert!(
-        mismatch.text().contains("different weights"),
-        "{}",
-        mismatch.text()
-    );
+    assert!(mismatch.text().contains("different weights"), "{}", mismatch.text());
     Ok(())
 }

@@ -37,27 +37,20 @@ fn hub(toy: &Toy) -> Result<(String, Receiver<String>)> {
 fn answer(mut stream: TcpStream, head: &str, folder: &Path) -> Result<()> {
     let path = head.split(' ').nth(1).context("no path")?;
     let file = path.rsplit('/').next().context("no file")?;
-    let content = fs::read(folder.join(file))
-        .ok()
-        .filter(|_| path.starts_with("/acme/toy/resolve/"));
+    let content =
+        fs::read(folder.join(file)).ok().filter(|_| path.starts_with("/acme/toy/resolve/"));
     let Some(content) = content else {
         return Ok(stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")?);
     };
-    let from = head.lines().find_map(|line| {
-        line.strip_prefix("range: bytes=")?
-            .strip_suffix('-')?
-            .parse()
-            .ok()
-    });
+    let from = head
+        .lines()
+        .find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
     let (status, sent) = match from {
         Some(from) => (206, &content[from..]),
         None if head.starts_with("HEAD") => (200, &[][..]),
         None => (200, &content[..content.len() / 2]),
     };
-    let (length, etag) = (
-        content.len() - from.unwrap_or(0),
-        file.replace(['.', '_'], "-"),
-    );
+    let (length, etag) = (content.len() - from.unwrap_or(0), file.replace(['.', '_'], "-"));
     let headers =
         format!("Content-Length: {length}\r\nETag: \"{etag}\"\r\nX-Repo-Commit: {COMMIT}");
     write!(stream, "HTTP/1.1 {status} OK\r\n{headers}\r\n\r\n")?;
@@ -66,13 +59,8 @@ fn answer(mut stream: TcpStream, head: &str, folder: &Path) -> Result<()> {
 
 fn serve(toy: &Toy, id: &str, hub_url: &str) -> Result<Command> {
     let mut command = toy.command(&["serve", id])?;
-    command
-        .env_remove("HF_HUB_CACHE")
-        .env_remove("HF_HUB_OFFLINE");
-    command
-        .env("HF_HOME", toy.path())
-        .env("HF_ENDPOINT", hub_url)
-        .env("HF_TOKEN", "hf_test");
+    command.env_remove("HF_HUB_CACHE").env_remove("HF_HUB_OFFLINE");
+    command.env("HF_HOME", toy.path()).env("HF_ENDPOINT", hub_url).env("HF_TOKEN", "hf_test");
     Ok(command)
 }
 
@@ -80,26 +68,14 @@ fn serve(toy: &Toy, id: &str, hub_url: &str) -> Result<Command> {
 fn a_model_is_downloaded_once_into_the_hugging_face_layout() -> Result<()> {
     let toy = Toy::new()?;
     let (url, requests) = hub(&toy)?;
-    engine::start(&mut serve(&toy, "acme/toy", &url)?)?
-        .process
-        .stop()?;
-    assert!(
-        requests
-            .try_iter()
-            .all(|head| head.contains("authorization: Bearer hf_test"))
-    );
+    engine::start(&mut serve(&toy, "acme/toy", &url)?)?.process.stop()?;
+    assert!(requests.try_iter().all(|head| head.contains("authorization: Bearer hf_test")));
 
     let home = Path::new(toy.path());
     let cached = home.join("hub/models--acme--toy");
     assert_eq!(fs::read_to_string(cached.join("refs/main"))?, COMMIT);
-    let weights = cached
-        .join("snapshots")
-        .join(COMMIT)
-        .join("model.safetensors");
-    assert_eq!(
-        fs::read_link(&weights)?,
-        Path::new("../../blobs/model-safetensors")
-    );
+    let weights = cached.join("snapshots").join(COMMIT).join("model.safetensors");
+    assert_eq!(fs::read_link(&weights)?, Path::new("../../blobs/model-safetensors"));
     assert!(fs::read(weights)? == fs::read(home.join("model.safetensors"))?);
 
     fs::rename(home.join("hub"), home.join("moved"))?;

@@ -13,28 +13,19 @@ use super::toy::{OpenRequest, ROOM_FOR_ONE, Toy};
 /// The exit code and the output of a command that ends by itself.
 pub(super) fn run(command: &mut Command) -> Result<(i32, String)> {
     let mut process = Process::spawn(command)?;
-    Ok((
-        process.wait()?.code().context("it was killed")?,
-        process.output(),
-    ))
+    Ok((process.wait()?.code().context("it was killed")?, process.output()))
 }
 
 /// The one line that a failed start prints, beside the telemetry notice.
 pub(super) fn failure(command: &mut Command) -> Result<String> {
     let (code, output) = run(command.env("RUST_BACKTRACE", "1"))?;
-    let lines = Vec::from_iter(
-        output
-            .lines()
-            .filter(|line| !line.contains("telemetry is on")),
-    );
+    let lines = Vec::from_iter(output.lines().filter(|line| !line.contains("telemetry is on")));
     assert_eq!((code, lines.len()), (1, 1), "{output}");
     Ok(lines[0].to_owned())
 }
 
 fn exit_report(toy: &Toy, fields: &[&str]) -> Result<Value> {
-    let report = toy
-        .reported("trtllm_exit_report")?
-        .context("no exit report")?;
+    let report = toy.reported("trtllm_exit_report")?.context("no exit report")?;
     Ok(fields.iter().map(|field| report[field].clone()).collect())
 }
 
@@ -42,19 +33,13 @@ fn exit_report(toy: &Toy, fields: &[&str]) -> Result<Value> {
 fn an_invalid_config_gets_one_line_with_the_cure_and_a_failure_report() -> Result<()> {
     for (config, cure) in [
         ("max_batch_sise: 4", "did you mean `max_batch_size`?"),
-        (
-            "enable_block_reuse: no",
-            "`enable_block_reuse`, under `kv_cache_config`?",
-        ),
+        ("enable_block_reuse: no", "`enable_block_reuse`, under `kv_cache_config`?"),
         ("max_batch_size: 0", "expected a whole number above zero"),
         ("kv_cache_config: 4", "is a section"),
     ] {
         let toy = Toy::new()?;
         let line = failure(&mut toy.serve_command(config, &[])?)?;
-        assert!(
-            line.contains("engine.yaml") && line.contains(cure),
-            "{line}"
-        );
+        assert!(line.contains("engine.yaml") && line.contains(cure), "{line}");
         let report = exit_report(&toy, &["terminationKind", "exitCode", "lifecyclePhase"])?;
         assert_eq!(report, json!(["exception", 1, "config_validation"]));
         assert!(toy.reported("trtllm_initial_report")?.is_some());
@@ -69,31 +54,11 @@ fn a_bad_model_gets_one_line_and_a_report_of_the_part_that_failed() -> Result<()
         Ok(config.replace("95", "96"))
     };
     for (file, content, cause, part) in [
-        (
-            "config.json",
-            r#"{"architectures": ["GPT2LMHeadModel"]}"#,
-            "LlamaForCausalLM",
-            "config",
-        ),
-        (
-            "config.json",
-            &other_size(&Toy::new()?)?,
-            "do not match",
-            "weights",
-        ),
+        ("config.json", r#"{"architectures": ["GPT2LMHeadModel"]}"#, "LlamaForCausalLM", "config"),
+        ("config.json", &other_size(&Toy::new()?)?, "do not match", "weights"),
         ("tokenizer.json", "{", "tokenizer.json", "tokenizer"),
-        (
-            "model.safetensors",
-            "version 1",
-            "model.safetensors is damaged",
-            "weights",
-        ),
-        (
-            "engine.yaml",
-            "kv_cache_config: {max_tokens: 9000000000000000}",
-            "MiB",
-            "kv_cache",
-        ),
+        ("model.safetensors", "version 1", "model.safetensors is damaged", "weights"),
+        ("engine.yaml", "kv_cache_config: {max_tokens: 9000000000000000}", "MiB", "kv_cache"),
     ] {
         let toy = Toy::new()?;
         let mut command = toy.serve_command("", &["--listen", "127.0.0.1:0"])?;
@@ -116,10 +81,7 @@ fn a_model_of_no_known_kind_sends_the_exit_report_alone() -> Result<()> {
     let toy = Toy::new()?;
     toy.write("config.json", r#"{"architectures": ["BertModel"]}"#)?;
     assert!(failure(&mut toy.serve_command("", &[])?)?.contains("no known kind"));
-    assert_eq!(
-        exit_report(&toy, &["runtimeKind", "exitCode"])?,
-        json!(["unknown", 1])
-    );
+    assert_eq!(exit_report(&toy, &["runtimeKind", "exitCode"])?, json!(["unknown", 1]));
     assert_eq!(toy.reported("trtllm_initial_report")?, None);
     Ok(())
 }
@@ -129,10 +91,7 @@ fn a_busy_port_gets_one_line_with_the_cure() -> Result<()> {
     let (toy, busy) = (Toy::new()?, TcpListener::bind("127.0.0.1:0")?);
     let line =
         failure(&mut toy.serve_command("", &["--listen", &busy.local_addr()?.to_string()])?)?;
-    assert!(
-        line.contains("in use") && line.contains("--listen"),
-        "{line}"
-    );
+    assert!(line.contains("in use") && line.contains("--listen"), "{line}");
     Ok(())
 }
 
@@ -156,11 +115,7 @@ fn consent_is_read_before_anything_is_validated() -> Result<()> {
         let toy = Toy::new()?;
         let (exited, output) = run(&mut toy.serve_command(config, args)?)?;
         let sent = !toy.capture.connections()?.is_empty();
-        assert_eq!(
-            (exited, sent),
-            (code, sends),
-            "{config:?} {args:?}: {output}"
-        );
+        assert_eq!((exited, sent), (code, sends), "{config:?} {args:?}: {output}");
     }
     Ok(())
 }
@@ -171,17 +126,9 @@ fn a_signal_ends_even_an_endless_reply_and_is_reported() -> Result<()> {
     let mut engine = toy.serve(ROOM_FOR_ONE, &[])?;
     let _open = OpenRequest::send(&engine, true)?.started()?;
     assert_eq!(engine.process.stop()?.code(), Some(143));
-    let fields = [
-        "terminationKind",
-        "signalNumber",
-        "exitCode",
-        "lifecyclePhase",
-        "activeLlmInstances",
-    ];
-    assert_eq!(
-        exit_report(&toy, &fields)?,
-        json!(["signal", 15, 143, "serving", 0])
-    );
+    let fields =
+        ["terminationKind", "signalNumber", "exitCode", "lifecyclePhase", "activeLlmInstances"];
+    assert_eq!(exit_report(&toy, &fields)?, json!(["signal", 15, 143, "serving", 0]));
     assert_eq!(toy.metrics()?["finishReason"], json!({"cancelled": 1}));
     Ok(())
 }
@@ -195,17 +142,11 @@ fn off_and_on_change_the_status() -> Result<()> {
         assert_eq!(code, 0, "{output}");
         Ok(output)
     };
-    for (subcommand, word) in [
-        ("status", "on "),
-        ("off", "off "),
-        ("status", "off "),
-        ("on", "on "),
-    ] {
+    for (subcommand, word) in
+        [("status", "on "), ("off", "off "), ("status", "off "), ("on", "on ")]
+    {
         let output = telemetry(subcommand)?;
-        assert!(
-            output.starts_with(word) && output.contains(&toy.capture.url),
-            "{output}"
-        );
+        assert!(output.starts_with(word) && output.contains(&toy.capture.url), "{output}");
     }
     let manifest: Value = serde_json::from_str(&telemetry("manifest")?)?;
     assert!(manifest["settings"]["kv_cache_config.enable_block_reuse"].is_object());
@@ -219,30 +160,19 @@ fn the_preview_is_what_serve_sends_however_the_config_file_was_saved() -> Result
     const CONFIG: &str = "max_batch_size: 3\nkv_cache_config:\n  enable_block_reuse: false\n";
     let toy = Toy::new()?;
     toy.serve(CONFIG, &[])?.process.stop()?;
-    let sent = toy
-        .reported("trtllm_initial_report")?
-        .context("no initial report")?;
+    let sent = toy.reported("trtllm_initial_report")?.context("no initial report")?;
     let settings: Value =
         serde_json::from_str(sent["llmApiConfigJson"].as_str().context("no settings")?)?;
     assert_eq!(settings["max_batch_size"], 3);
     assert_eq!(sent["architectureClassName"], "LlamaForCausalLM");
 
-    let utf16 = format!("\u{feff}{CONFIG}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16 = format!("\u{feff}{CONFIG}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for saved in [
         format!("\u{feff}{}", CONFIG.replace('\n', "\r\n")).into_bytes(),
-        format!(
-            "---\n{}telemetry_config:\n# disabled: true",
-            CONFIG.replace("false", "No")
-        )
-        .into_bytes(),
-        CONFIG.replace("false", "False").into_bytes(),
-        CONFIG
-            .replace("false", "'no'")
-            .replace('3', "'3'")
+        format!("---\n{}telemetry_config:\n# disabled: true", CONFIG.replace("false", "No"))
             .into_bytes(),
+        CONFIG.replace("false", "False").into_bytes(),
+        CONFIG.replace("false", "'no'").replace('3', "'3'").into_bytes(),
         utf16,
     ] {
         let mut command = toy.command(&["telemetry", "preview", toy.path(), "--config"])?;

@@ -30,17 +30,9 @@ fn a_bad_request_gets_a_400_that_names_the_parameter_and_none_is_logged() -> Res
         (COMPLETIONS, "n", json!(2)),
         (COMPLETIONS, "model", json!(7)),
         (CHAT, "messages", json!([])),
-        (
-            CHAT,
-            "messages",
-            json!([{"role": "CANARY", "content": "a"}]),
-        ),
+        (CHAT, "messages", json!([{"role": "CANARY", "content": "a"}])),
         (CHAT, "messages", json!([{"role": "user"}])),
-        (
-            CHAT,
-            "messages",
-            json!([{"role": "user", "content": [{"type": "image_url"}]}]),
-        ),
+        (CHAT, "messages", json!([{"role": "user", "content": [{"type": "image_url"}]}])),
         (CHAT, "max_completion_tokens", json!(-1)),
     ];
     for (path, param, value) in &cases {
@@ -54,10 +46,7 @@ fn a_bad_request_gets_a_400_that_names_the_parameter_and_none_is_logged() -> Res
             "{value}"
         );
     }
-    assert_eq!(
-        engine.post_bytes(CHAT, "text/plain", b"CANARY")?.status,
-        400
-    );
+    assert_eq!(engine.post_bytes(CHAT, "text/plain", b"CANARY")?.status, 400);
     for (path, status) in [("/perf_metrics", 404), (CHAT, 405)] {
         let reply = engine.get(path)?;
         assert!(reply.status == status && reply.json()?["error"]["message"].is_string());
@@ -66,15 +55,9 @@ fn a_bad_request_gets_a_400_that_names_the_parameter_and_none_is_logged() -> Res
 
     engine.process.stop()?;
     let told = engine.process.output() + &toy.capture.connections()?.concat();
-    assert!(
-        !told.contains("CANARY") && !told.contains(text(&reply)),
-        "{told}"
-    );
+    assert!(!told.contains("CANARY") && !told.contains(text(&reply)), "{told}");
     let metrics = toy.metrics()?;
-    assert_eq!(
-        [&metrics["requests"], &metrics["errors"]["client"]],
-        [1, cases.len() + 1]
-    );
+    assert_eq!([&metrics["requests"], &metrics["errors"]["client"]], [1, cases.len() + 1]);
     Ok(())
 }
 
@@ -119,18 +102,8 @@ fn token_ids_stand_in_for_a_prompt_or_for_messages() -> Result<()> {
 }
 
 pub(super) fn assert_in_order(record: &Value) {
-    let moments = [
-        "arrival_time",
-        "first_scheduled_time",
-        "first_token_time",
-        "last_token_time",
-    ];
-    assert!(
-        moments
-            .map(|name| record[name].as_f64().expect(name))
-            .is_sorted(),
-        "{record}"
-    );
+    let moments = ["arrival_time", "first_scheduled_time", "first_token_time", "last_token_time"];
+    assert!(moments.map(|name| record[name].as_f64().expect(name)).is_sorted(), "{record}");
 }
 
 #[test]
@@ -139,23 +112,16 @@ fn perf_metrics_cover_chats_and_completions_streamed_or_not() -> Result<()> {
     let mut engine = toy.serve("", &["--perf-metrics"])?;
     let prompt = "x".repeat(40);
     let mut ids = Vec::new();
-    for (path, stream, reused_blocks) in [
-        (CHAT, false, 0),
-        (CHAT, true, 2),
-        (COMPLETIONS, true, 0),
-        (COMPLETIONS, false, 2),
-    ] {
+    for (path, stream, reused_blocks) in
+        [(CHAT, false, 0), (CHAT, true, 2), (COMPLETIONS, true, 0), (COMPLETIONS, false, 2)]
+    {
         let messages = json!([{"role": "user", "content": prompt}]);
         let reply = engine.post(
             path,
             &json!({"prompt": prompt, "messages": messages, "max_tokens": 3, "stream": stream}),
         )?;
         assert_eq!(reply.text().ends_with("\n\ndata: [DONE]\n\n"), stream);
-        let id = if stream {
-            reply.events()?[0]["id"].take()
-        } else {
-            reply.json()?["id"].take()
-        };
+        let id = if stream { reply.events()?[0]["id"].take() } else { reply.json()?["id"].take() };
 
         let records = engine.get_json("/perf_metrics")?;
         let record = &records[ids.len()];

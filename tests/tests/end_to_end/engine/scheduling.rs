@@ -16,10 +16,7 @@ fn together(server: &Server, requests: &[Value]) -> Result<Vec<Value>> {
             scope.spawn(|| complete(server, request))
         };
         let threads: Vec<_> = requests.iter().map(spawn).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().expect("no panic"))
-            .collect()
+        threads.into_iter().map(|thread| thread.join().expect("no panic")).collect()
     })
 }
 
@@ -36,10 +33,7 @@ fn greedy_output_is_the_same_alone_in_a_batch_with_reuse_and_disaggregated() -> 
     };
     // Workers take whole requests too, so two processes do for all four ways.
     let plain = serve("generation", "kv_cache_config: {enable_block_reuse: no}")?;
-    let reusing = serve(
-        "context",
-        "{max_num_tokens: 9, kv_cache_config: {tokens_per_block: 4}}",
-    )?;
+    let reusing = serve("context", "{max_num_tokens: 9, kv_cache_config: {tokens_per_block: 4}}")?;
     let coordinator = engine::start(&mut toy.command(&[
         "disagg",
         "--context",
@@ -53,10 +47,7 @@ fn greedy_output_is_the_same_alone_in_a_batch_with_reuse_and_disaggregated() -> 
         json!({"prompt": prompt, "max_tokens": 12, "temperature": 0})
     });
     let in_turn = |server| -> Result<Vec<_>> {
-        requests
-            .iter()
-            .map(|request| complete(server, request.clone()))
-            .collect()
+        requests.iter().map(|request| complete(server, request.clone())).collect()
     };
     let alone = in_turn(&plain)?;
     let batched = together(&plain, &requests)?;
@@ -74,10 +65,7 @@ fn greedy_output_is_the_same_alone_in_a_batch_with_reuse_and_disaggregated() -> 
     assert_eq!(cached_tokens(&disaggregated[0]), 12);
     let records = plain.get_json("/perf_metrics")?;
     let began = records[4]["first_scheduled_time"].as_f64();
-    assert!(
-        began < records[3]["last_token_time"].as_f64(),
-        "not decoded together: {records}"
-    );
+    assert!(began < records[3]["last_token_time"].as_f64(), "not decoded together: {records}");
     Ok(())
 }
 
@@ -94,24 +82,14 @@ fn requests_that_crowd_a_small_pool_all_get_the_reply_that_they_get_alone() -> R
         json!({"prompt": prompt, "max_tokens": 5 + n, "seed": n})
     }));
     for (request, reply) in requests.iter().zip(together(&engine, &requests)?) {
-        assert_eq!(
-            text(&reply),
-            text(&complete(&alone, request.clone())?),
-            "{request}"
-        );
+        assert_eq!(text(&reply), text(&complete(&alone, request.clone())?), "{request}");
     }
 
-    let refused = engine.post(
-        "/v1/completions",
-        &json!({"prompt": "0123456789", "max_tokens": 119}),
-    )?;
+    let refused =
+        engine.post("/v1/completions", &json!({"prompt": "0123456789", "max_tokens": 119}))?;
     let numbers =
         "10 prompt tokens and 119 to generate need 33 KV blocks of 4 tokens, and the pool has 32";
-    assert!(
-        refused.status == 400 && refused.text().contains(numbers),
-        "{}",
-        refused.text()
-    );
+    assert!(refused.status == 400 && refused.text().contains(numbers), "{}", refused.text());
     Ok(())
 }
 
@@ -121,25 +99,14 @@ fn hanging_up_stops_a_generation_and_frees_its_blocks_for_the_queue() -> Result<
     let mut engine = toy.serve(&format!("max_queue_size: 1\n{ROOM_FOR_ONE}"), &[])?;
     let reaches = |pointer, value: u32| {
         wait_for(pointer, || {
-            Ok(toy
-                .metrics()?
-                .pointer(pointer)
-                .filter(|seen| **seen == value)
-                .map(drop))
+            Ok(toy.metrics()?.pointer(pointer).filter(|seen| **seen == value).map(drop))
         })
     };
     let streamed = OpenRequest::send(&engine, true)?.started()?;
     let unstreamed = OpenRequest::send(&engine, false)?;
     reaches("/peakNumQueuedRequests", 1)?;
-    let over = engine.post(
-        "/v1/completions",
-        &json!({"prompt": "a", "max_tokens": ENDLESS}),
-    )?;
-    assert!(
-        over.status == 503 && over.text().contains("max_queue_size"),
-        "{}",
-        over.text()
-    );
+    let over = engine.post("/v1/completions", &json!({"prompt": "a", "max_tokens": ENDLESS}))?;
+    assert!(over.status == 503 && over.text().contains("max_queue_size"), "{}", over.text());
 
     // Each can start only on the blocks of the one before.
     drop(streamed);

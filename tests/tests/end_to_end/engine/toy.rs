@@ -32,20 +32,14 @@ impl Toy {
     }
 
     pub(super) fn with_seed(seed: u64) -> Result<Self> {
-        let toy = Self {
-            folder: tempfile::tempdir()?,
-            capture: Capture::start()?,
-        };
+        let toy = Self { folder: tempfile::tempdir()?, capture: Capture::start()? };
         let config = json!({
             "architectures": ["LlamaForCausalLM"], "vocab_size": 95, "hidden_size": 16,
             "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2,
             "num_key_value_heads": 1, "max_position_embeddings": 2 * ENDLESS,
             "rms_norm_eps": 1e-5,
         });
-        let vocab: Map<_, _> = (' '..='~')
-            .zip(0..)
-            .map(|(c, id)| (c.into(), json!(id)))
-            .collect();
+        let vocab: Map<_, _> = (' '..='~').zip(0..).map(|(c, id)| (c.into(), json!(id))).collect();
         let tokenizer = json!({"model": {"type": "BPE", "vocab": vocab, "merges": []}, "decoder": {"type": "Fuse"}});
         let template = "{% for m in messages %}{{ m.role.upper() }}: {{ m.content }} {% endfor %}";
         toy.write("config.json", config.to_string())?;
@@ -74,10 +68,7 @@ impl Toy {
     /// `serve` for this model, with `config` as its config file.
     pub(super) fn serve_command(&self, config: &str, args: &[&str]) -> Result<Command> {
         let mut command = self.command(&["serve", self.path()])?;
-        command
-            .arg("--config")
-            .arg(self.write("engine.yaml", config)?)
-            .args(args);
+        command.arg("--config").arg(self.write("engine.yaml", config)?).args(args);
         Ok(command)
     }
 
@@ -88,9 +79,7 @@ impl Toy {
     /// The parameters of the last event called `name` that was reported.
     pub(super) fn reported(&self, name: &str) -> Result<Option<Value>> {
         let envelopes = self.capture.envelopes()?;
-        let events = envelopes
-            .iter()
-            .filter_map(|envelope| envelope["events"].as_array());
+        let events = envelopes.iter().filter_map(|envelope| envelope["events"].as_array());
         let event = events.flatten().rfind(|event| event["name"] == name);
         Ok(event.map(|event| event["parameters"].clone()))
     }
@@ -114,17 +103,11 @@ fn weights(seed: u64) -> Vec<u8> {
         ("mlp.down_proj", &[16, 16]),
     ];
     let layer = layer.map(|(name, shape)| (format!("model.layers.0.{name}"), shape));
-    let rest = [
-        ("model.embed_tokens", &[95, 16][..]),
-        ("model.norm", &[16]),
-        ("lm_head", &[95, 16]),
-    ];
+    let rest =
+        [("model.embed_tokens", &[95, 16][..]), ("model.norm", &[16]), ("lm_head", &[95, 16])];
     let mut random = StdRng::seed_from_u64(seed);
     let (mut header, mut data) = (json!({}), Vec::new());
-    for (name, shape) in layer
-        .into_iter()
-        .chain(rest.map(|(name, shape)| (name.into(), shape)))
-    {
+    for (name, shape) in layer.into_iter().chain(rest.map(|(name, shape)| (name.into(), shape))) {
         let start = data.len();
         for _ in 0..shape.iter().product::<usize>() {
             data.extend(random.random_range(-1.0..1.0f32).to_le_bytes());
@@ -137,12 +120,7 @@ fn weights(seed: u64) -> Vec<u8> {
 
 pub(super) fn safetensors(header: &Value, data: &[u8]) -> Vec<u8> {
     let header = header.to_string();
-    [
-        &(header.len() as u64).to_le_bytes(),
-        header.as_bytes(),
-        data,
-    ]
-    .concat()
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
 }
 
 /// A successful completion.
@@ -161,10 +139,7 @@ impl OpenRequest {
     pub(super) fn send(server: &Server, stream: bool) -> Result<Self> {
         let body = json!({"prompt": "Go on", "max_tokens": ENDLESS, "stream": stream}).to_string();
         let mut socket = TcpStream::connect(server.url.trim_start_matches("http://"))?;
-        let head = format!(
-            "Host: x\r\nConnection: close\r\nContent-Length: {}",
-            body.len()
-        );
+        let head = format!("Host: x\r\nConnection: close\r\nContent-Length: {}", body.len());
         socket.write_all(
             format!("POST /v1/completions HTTP/1.1\r\n{head}\r\n\r\n{body}").as_bytes(),
         )?;
