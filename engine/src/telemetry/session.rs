@@ -24,10 +24,8 @@ impl Session {
     }
 
     pub(crate) fn coordinator() -> Self {
-        let config = client_config(None)
-            .ingress(IngressPoint::Disaggregated)
-            .role(DisaggRole::Coordinator)
-            .component(Component::Server);
+        let config =
+            client_config(None).ingress(IngressPoint::Disaggregated).role(DisaggRole::Coordinator);
         Self::start(config, LifecyclePhase::ConfigValidation)
     }
 
@@ -95,6 +93,7 @@ fn may_opt_out(arg: &str) -> bool {
 pub(super) fn client_config(file: Option<&ConfigFile>) -> Config {
     let config = Config::new(MANIFEST, env!("CARGO_PKG_VERSION"))
         .endpoint(DEFAULT_ENDPOINT)
+        .component(Component::Server)
         .args(env::args_os());
     match file {
         Some(file) => config.config_file(file.tree().filter(|tree| !hides_opt_out(tree))),
@@ -118,9 +117,7 @@ pub(super) fn serve_config(role: Option<Role>, file: Option<&ConfigFile>) -> Con
     let config = client_config(file).ingress(IngressPoint::CliServe);
     match role {
         None => config,
-        Some(Role::Context) => config.role(DisaggRole::Context).component(Component::DisaggWorker),
-        Some(Role::Generation) => {
-            config.role(DisaggRole::Generation).component(Component::DisaggWorker)
-        }
+        Some(Role::Context) => config.role(DisaggRole::Context),
+        Some(Role::Generation) => config.role(DisaggRole::Generation),
     }
 }

@@ -41,6 +41,8 @@ fn a_coordinator_and_two_workers_are_one_deployment_that_counts_each_request_onc
     for role in ["context", "generation", "coordinator"] {
         let sessions = collector.sessions(&format!("disaggRole={role}&deployment={DEPLOYMENT}"))?;
         assert_eq!(sessions.len(), 1, "{role}");
+        let component = if role == "coordinator" { "server" } else { "disagg_worker" };
+        assert_eq!(sessions[0]["exit"]["component"], component);
         let metrics = &sessions[0]["llm"]["metrics"];
         if role == "generation" {
             assert_eq!([&metrics["promptTokens"], &metrics["generatedTokens"]], [prompt_tokens, 6]);

@@ -55,6 +55,7 @@ fn totals_equal_those_of_the_replies_and_no_text_is_kept() -> Result<()> {
     assert_eq!(session["product"], "hushbeat-engine");
     assert_eq!(session["llm"]["config"]["architectureClassName"], "LlamaForCausalLM");
     assert_eq!(session["exit"]["terminationKind"], "signal");
+    assert_eq!(session["exit"]["component"], "server");
     assert_eq!(session["exit"]["exitCode"], 128 + 15);
 
     let summary = collector.get_json("/api/v1/summary")?;
