@@ -7,6 +7,20 @@
 
 prebuilt=${HUSHBEAT_TEST_BINARIES:-}
 
+# need PROGRAM...: ends the suite unless each is on PATH.
+need() {
+  local program
+  for program; do
+    command -v "$program" >/dev/null || { echo "this suite needs $program on PATH" >&2; exit 1; }
+  done
+}
+
+# Debian keeps PostgreSQL's server programs off PATH.
+need_postgres() {
+  PATH=$PATH$(printf ':%s' /usr/lib/postgresql/*/bin)
+  need pg_ctl
+}
+
 # cargo_test CRATE ARGS...: runs `cargo test` with ARGS, which name a test target of CRATE.
 cargo_test() {
   local selection=--workspace
