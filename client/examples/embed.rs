@@ -28,7 +28,7 @@ fn main() -> std::process::ExitCode {
     let _model = load.succeed();
 
     let request = session.recorder().llm_request(LlmEndpoint::ChatCompletions);
-    request.succeed(Tokens { prompt: 12, generated: 40, reused: 0 }, FinishReason::Stop);
+    request.succeed(Tokens::new(12, 40), FinishReason::Stop);
 
     session.close(0)
 }

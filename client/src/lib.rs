@@ -17,7 +17,7 @@
 //!
 //!     let mut request = recorder.llm_request(LlmEndpoint::ChatCompletions);
 //!     request.queued();
-//!     request.succeed(Tokens { prompt: 12, generated: 40, reused: 0 }, FinishReason::Stop);
+//!     request.succeed(Tokens::new(12, 40), FinishReason::Stop);
 //! }
 //!
 //! // With no endpoint of the host's own, it reports only where HUSHBEAT_ENDPOINT says.
@@ -78,6 +78,15 @@
 //!
 //! `send`, on by default, is all the code that sends. Without it the API is the same and every
 //! session is off.
+//!
+//! # Stability
+//!
+//! A later release may add members to any enum, fields to any struct, and methods to any type. An
+//! enum's order and its members' numbers are not promised, but each member's label is.
+//!
+//! The API names three other crates, all at version 1: `serde` and `schemars` for a host's settings,
+//! and `serde_json` for its [config file](Config::config_file). Of `hushbeat-schemas`, only what is
+//! re-exported here is stable.
 
 #![cfg_attr(not(feature = "send"), allow(dead_code, reason = "the reporter is what reads it"))]
 

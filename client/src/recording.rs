@@ -5,10 +5,13 @@ mod llm_load;
 mod llm_request;
 mod llm_setup;
 mod llm_totals;
+mod row;
 pub(crate) mod shards;
+mod tokens;
 mod visual_load;
 mod visual_request;
 mod visual_setup;
+mod visual_shape;
 mod visual_totals;
 
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -18,13 +21,15 @@ use hushbeat_schemas::{Counts, LlmMetrics, Manifest, VisualGenUsage, Vocabulary}
 pub use self::attempt::Instance;
 pub(crate) use self::llm_load::LlmDraft;
 pub use self::llm_load::LlmLoad;
-pub use self::llm_request::{LlmRequest, Tokens};
+pub use self::llm_request::LlmRequest;
 pub use self::llm_setup::LlmSetup;
 use self::llm_totals::LlmTotals;
 use self::shards::Shards;
+pub use self::tokens::Tokens;
 pub use self::visual_load::VisualLoad;
-pub use self::visual_request::{VisualRequest, VisualShape};
+pub use self::visual_request::VisualRequest;
 pub use self::visual_setup::VisualSetup;
+pub use self::visual_shape::VisualShape;
 use self::visual_totals::VisualTotals;
 
 /// Every request since the session began.

@@ -21,6 +21,8 @@ pub(crate) enum Stage {
 
 pub(crate) struct State {
     pub(crate) manifest: Arc<Manifest>,
+    /// The manifest's, in its order. A slice is quicker to search than its set.
+    pub(crate) extra_keys: Box<[String]>,
     pub(crate) tally: Tally,
     pub(crate) started: Instant,
     lifecycle: Mutex<Lifecycle>,
@@ -31,6 +33,7 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn new(manifest: Arc<Manifest>) -> Arc<Self> {
         Arc::new(Self {
+            extra_keys: manifest.extra_param_keys.iter().cloned().collect(),
             manifest,
             tally: Tally::default(),
             started: Instant::now(),

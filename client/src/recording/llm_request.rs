@@ -5,19 +5,9 @@ use std::{fmt, thread};
 
 use hushbeat_schemas::{AudioLength, ErrorKind, FinishReason, LlmEndpoint, LlmPhase};
 
+use super::Tokens;
 use super::llm_totals::LlmTotals;
 use crate::recorder::Handle;
-
-/// The tokens of a request that succeeded, as its reply states them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tokens {
-    /// Tokens in the prompt.
-    pub prompt: u32,
-    /// Tokens that were generated.
-    pub generated: u32,
-    /// Those of the prompt's tokens that came from the KV cache.
-    pub reused: u32,
-}
 
 /// One language or speech request, timed from the moment that it is made.
 ///
@@ -30,10 +20,9 @@ struct Open {
     handle: Handle,
     arrived: Instant,
     is_queued: bool,
-    /// Microseconds since it arrived.
-    started: Option<u64>,
-    first_token: Option<u64>,
-    kv_transfer_micros: Option<u64>,
+    started: Option<Instant>,
+    first_token: Option<Instant>,
+    kv_transfer: Option<Duration>,
     audio: Option<AudioLength>,
 }
 
@@ -55,7 +44,7 @@ impl LlmRequest {
     #[inline]
     pub fn started(&mut self) {
         if let Some(open) = &mut self.0 {
-            open.started.get_or_insert_with(|| micros(open.arrived.elapsed()));
+            open.started.get_or_insert_with(Instant::now);
         }
     }
 
@@ -63,7 +52,7 @@ impl LlmRequest {
     #[inline]
     pub fn first_token(&mut self) {
         if let Some(open) = &mut self.0 {
-            open.first_token.get_or_insert_with(|| micros(open.arrived.elapsed()));
+            open.first_token.get_or_insert_with(Instant::now);
         }
     }
 
@@ -71,7 +60,7 @@ impl LlmRequest {
     #[inline]
     pub fn kv_transfer(&mut self, took: Duration) {
         if let Some(open) = &mut self.0 {
-            open.kv_transfer_micros = Some(micros(took));
+            open.kv_transfer = Some(took);
         }
     }
 
@@ -88,17 +77,22 @@ impl LlmRequest {
     /// It adds one sample of the time between tokens: its own mean.
     #[inline]
     pub fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
-        if let Some(open) = self.0.take() {
-            open.succeed(tokens, reason);
-        }
+        self.end(|open| open.succeed(tokens, reason));
     }
 
     /// Ends it in an error. Before it was [queued](Self::queued), that is a refusal, which counts
     /// as an error but not as a request.
     #[inline]
     pub fn fail(mut self, error: ErrorKind) {
-        if let Some(open) = self.0.take() {
-            open.fail(error);
+        self.end(|open| open.fail(error));
+    }
+
+    /// In place, since moving the guard out costs as much as counting it.
+    #[inline]
+    fn end(&mut self, count: impl FnOnce(&mut Open)) {
+        if let Some(open) = &mut self.0 {
+            count(open);
+            self.0 = None;
         }
     }
 }
@@ -106,7 +100,7 @@ impl LlmRequest {
 impl Drop for LlmRequest {
     #[inline]
     fn drop(&mut self) {
-        if let Some(open) = self.0.take() {
+        if let Some(open) = &self.0 {
             open.abandon();
         }
     }
@@ -121,19 +115,18 @@ impl fmt::Debug for LlmRequest {
 impl Open {
     #[inline]
     fn begin(handle: &Handle, endpoint: Option<LlmEndpoint>) -> Self {
-        let open = Self {
+        if let Some(endpoint) = endpoint {
+            handle.0.tally.llm.update(|totals| totals.endpoints.add(endpoint, 1));
+        }
+        Self {
             handle: Handle::clone(handle),
             arrived: Instant::now(),
             is_queued: false,
             started: None,
             first_token: None,
-            kv_transfer_micros: None,
+            kv_transfer: None,
             audio: None,
-        };
-        if let Some(endpoint) = endpoint {
-            open.update(|totals| totals.endpoints.add(endpoint, 1));
         }
-        open
     }
 
     #[inline]
@@ -150,32 +143,34 @@ impl Open {
     }
 
     #[inline]
-    fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
-        let total = micros(self.arrived.elapsed());
-        self.queue();
+    fn succeed(&mut self, tokens: Tokens, reason: FinishReason) {
+        let since_arrival = |mark: Instant| micros(mark.saturating_duration_since(self.arrived));
+        let total = since_arrival(Instant::now());
+        let waited = self.started.map(since_arrival);
+        let first_token = self.first_token.map(since_arrival);
         let gaps = u64::from(tokens.generated.saturating_sub(1));
-        let mean_gap =
-            self.first_token.and_then(|first| total.saturating_sub(first).checked_div(gaps));
+        let mean_gap = first_token.and_then(|first| total.saturating_sub(first).checked_div(gaps));
+        self.queue();
         self.update(|totals| {
             totals.finish_reasons.add(reason, 1);
             totals.add_tokens(tokens);
             if let Some(audio) = self.audio {
                 totals.audio_lengths.add(audio, 1);
             }
-            totals.add_latency(LlmPhase::Queue, self.started);
-            totals.add_latency(LlmPhase::FirstToken, self.first_token);
+            totals.add_latency(LlmPhase::Queue, waited);
+            totals.add_latency(LlmPhase::FirstToken, first_token);
             totals.add_latency(LlmPhase::InterToken, mean_gap);
             totals.add_latency(LlmPhase::Total, Some(total));
-            totals.add_latency(LlmPhase::KvTransfer, self.kv_transfer_micros);
+            totals.add_latency(LlmPhase::KvTransfer, self.kv_transfer.map(micros));
         });
     }
 
-    fn fail(self, error: ErrorKind) {
+    fn fail(&self, error: ErrorKind) {
         self.update(|totals| totals.errors.add(error, 1));
     }
 
     #[cold]
-    fn abandon(self) {
+    fn abandon(&self) {
         if thread::panicking() {
             self.fail(ErrorKind::Unclassified);
         } else if self.is_queued {

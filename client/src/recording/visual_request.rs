@@ -3,35 +3,12 @@
 use std::{fmt, thread};
 
 use hushbeat_schemas::{
-    ErrorKind, Modality, ReferenceKind, Scale, VisualEndpoint, VisualGenScale, VisualPhase,
-    Vocabulary,
+    ErrorKind, Modality, Scale, VisualEndpoint, VisualGenScale, VisualPhase, Vocabulary,
 };
 
+use super::VisualShape;
 use super::visual_totals::{ExtraKeys, VisualTotals};
 use crate::recorder::Handle;
-
-/// What a pipeline made of a request, once its defaults were applied. Zero is unknown.
-///
-/// Only the bucket of each size is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VisualShape {
-    /// A frame's width and height in pixels, if both are known.
-    pub size: Option<(u32, u32)>,
-    /// Frames in the clip, or 0 for an image.
-    pub frames: u32,
-    /// Denoising steps.
-    pub steps: u32,
-    /// Results that were asked for.
-    pub batch: u32,
-    /// What the request started from.
-    pub reference: ReferenceKind,
-}
-
-impl Default for VisualShape {
-    fn default() -> Self {
-        Self { size: None, frames: 0, steps: 0, batch: 0, reference: ReferenceKind::None }
-    }
-}
 
 /// One image or video request, whatever its batch.
 ///
@@ -75,7 +52,7 @@ impl VisualRequest {
     #[inline]
     pub fn extra_key(&mut self, key: &str) {
         if let Some(open) = &mut self.0 {
-            open.extra_keys.insert(&open.handle.0.manifest, key);
+            open.extra_keys.insert(&open.handle.0.extra_keys, key);
         }
     }
 
@@ -90,9 +67,7 @@ impl VisualRequest {
     /// Ends it in success, which counts its shape and its timings.
     #[inline]
     pub fn succeed(mut self) {
-        if let Some(open) = self.0.take() {
-            open.succeed();
-        }
+        self.end(|open| open.succeed());
     }
 
     /// Ends it in an error, which counts its shape but not its timings.
@@ -100,8 +75,15 @@ impl VisualRequest {
     /// A refusal, before it was [queued](Self::queued), and a timeout count only the error.
     #[inline]
     pub fn fail(mut self, error: ErrorKind) {
-        if let Some(open) = self.0.take() {
-            open.fail(error);
+        self.end(|open| open.fail(error));
+    }
+
+    /// In place, since moving the guard out costs as much as counting it.
+    #[inline]
+    fn end(&mut self, count: impl FnOnce(&mut Open)) {
+        if let Some(open) = &mut self.0 {
+            count(open);
+            self.0 = None;
         }
     }
 }
@@ -109,7 +91,7 @@ impl VisualRequest {
 impl Drop for VisualRequest {
     #[inline]
     fn drop(&mut self) {
-        if let Some(open) = self.0.take() {
+        if let Some(open) = &self.0 {
             open.abandon();
         }
     }
@@ -124,17 +106,16 @@ impl fmt::Debug for VisualRequest {
 impl Open {
     #[inline]
     fn begin(handle: &Handle, endpoint: Option<VisualEndpoint>) -> Self {
-        let open = Self {
+        if let Some(endpoint) = endpoint {
+            handle.0.tally.visual.update(|totals| totals.endpoints.add(endpoint, 1));
+        }
+        Self {
             handle: Handle::clone(handle),
             is_queued: false,
             shape: None,
             extra_keys: ExtraKeys::default(),
             latency_bins: Default::default(),
-        };
-        if let Some(endpoint) = endpoint {
-            open.update(|totals| totals.endpoints.add(endpoint, 1));
         }
-        open
     }
 
     #[inline]
@@ -151,7 +132,7 @@ impl Open {
     }
 
     #[inline]
-    fn succeed(mut self) {
+    fn succeed(&mut self) {
         self.queue(Modality::Unknown);
         self.update(|totals| {
             totals.add_answer(self.shape, self.extra_keys);
@@ -159,7 +140,7 @@ impl Open {
         });
     }
 
-    fn fail(self, error: ErrorKind) {
+    fn fail(&self, error: ErrorKind) {
         self.update(|totals| {
             totals.errors.add(error, 1);
             if self.is_queued && error != ErrorKind::Timeout {
@@ -169,7 +150,7 @@ impl Open {
     }
 
     #[cold]
-    fn abandon(self) {
+    fn abandon(&self) {
         if thread::panicking() {
             self.fail(ErrorKind::Unclassified);
         } else if self.is_queued {

@@ -9,6 +9,7 @@ use hushbeat_schemas::{
     VisualGenMetrics, VisualGenScale, VisualGenUsage, VisualPhase, Vocabulary,
 };
 
+use super::row::Row;
 use super::{VisualShape, merge_counts};
 
 const PHASES: usize = VisualPhase::ALL.len();
@@ -20,40 +21,18 @@ const _: () = assert!(EXTRA_PARAM_KEYS <= u128::BITS as usize);
 pub(super) struct ExtraKeys(u128);
 
 impl ExtraKeys {
-    pub(super) fn insert(&mut self, manifest: &Manifest, key: &str) {
-        let mut listed = manifest.extra_param_keys.iter();
-        if let Some(position) = listed.position(|listed| listed == key) {
+    #[inline]
+    pub(super) fn insert(&mut self, listed: &[String], key: &str) {
+        if let Some(position) = listed.iter().position(|listed| listed == key) {
             self.0 |= 1 << position;
         }
     }
 
+    #[inline]
     fn pop(&mut self) -> Option<usize> {
         let position = self.0.checked_ilog2()?;
         self.0 ^= 1 << position;
         Some(position as usize)
-    }
-}
-
-/// Counts by position, which stop at `u32::MAX`.
-#[derive(Clone, Copy)]
-struct Row<const N: usize>([u32; N]);
-
-impl<const N: usize> Default for Row<N> {
-    fn default() -> Self {
-        Self([0; N])
-    }
-}
-
-impl<const N: usize> Row<N> {
-    #[inline]
-    fn add(&mut self, position: usize, count: u32) {
-        if let Some(total) = self.0.get_mut(position) {
-            *total = total.saturating_add(count);
-        }
-    }
-
-    fn merge(&mut self, part: &Self) {
-        part.0.iter().enumerate().for_each(|(position, count)| self.add(position, *count));
     }
 }
 
@@ -75,8 +54,8 @@ impl VisualTotals {
     /// An answer whose shape is not known counts four unknown sizes, and nothing else.
     #[inline]
     pub(super) fn add_answer(&mut self, shape: Option<VisualShape>, mut extra_keys: ExtraKeys) {
-        let VisualShape { size, frames, steps, batch, reference } = shape.unwrap_or_default();
-        let longer_side = size.map_or(0, |(width, height)| width.max(height));
+        let VisualShape { longer_side, frames, steps, batch, reference } =
+            shape.unwrap_or_default();
         self.resolutions.add(Resolution::of(longer_side), 1);
         self.frames.add(FrameCount::of(frames), 1);
         self.steps.add(StepCount::of(steps), 1);
@@ -84,7 +63,7 @@ impl VisualTotals {
         if shape.is_some() {
             self.references.add(reference, 1);
             while let Some(position) = extra_keys.pop() {
-                self.extra_keys.add(position, 1);
+                self.extra_keys.raise(position);
             }
         }
     }
@@ -93,7 +72,7 @@ impl VisualTotals {
     pub(super) fn add_latencies(&mut self, bins: [Option<u16>; PHASES]) {
         for (phase, bin) in self.latencies.iter_mut().zip(bins) {
             if let Some(bin) = bin {
-                phase.add(bin.into(), 1);
+                phase.raise(bin.into());
             }
         }
     }
@@ -128,7 +107,7 @@ impl VisualTotals {
             requests_by_modality: self.modalities,
             resolution: self.resolutions,
         };
-        let used = manifest.extra_param_keys.iter().zip(self.extra_keys.0);
+        let used = manifest.extra_param_keys.iter().zip(self.extra_keys.counts());
         for (key, count) in used.filter(|(_, count)| *count > 0) {
             if let Some(standard) = StandardExtraKey::from_label(key) {
                 usage.summary.metrics.extra_params_keys_used.add(standard, count);
@@ -140,10 +119,8 @@ impl VisualTotals {
     }
 
     fn bins(&self) -> BTreeMap<VisualPhase, Bins<VisualGenScale>> {
-        let sparse =
-            |row: &Row<BINS>| (0..=VisualGenScale::OVERFLOW).zip(row.0.map(u64::from)).collect();
-        let phases = VisualPhase::ALL.iter().copied().zip(self.latencies.iter().map(sparse));
-        phases.filter(|(_, bins): &(_, Bins<_>)| !bins.is_empty()).collect()
+        let phases = VisualPhase::ALL.iter().zip(&self.latencies);
+        phases.filter_map(|(phase, row)| Some((*phase, row.to_bins()?))).collect()
     }
 }
 

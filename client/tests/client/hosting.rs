@@ -104,12 +104,12 @@ fn record_every_way(recorder: &Recorder, size: u32) {
     text.first_token();
     text.audio(Duration::MAX / size.max(1));
     text.kv_transfer(Duration::MAX / size.max(1));
-    text.succeed(Tokens { prompt: size, generated: size, reused: size }, FinishReason::Stop);
+    text.succeed(Tokens::new(size, size).reused(size), FinishReason::Stop);
     recorder.llm_request(None).fail(ErrorKind::Client);
 
     let mut image = recorder.visual_request(VisualEndpoint::Videos);
     image.queued(Modality::Video);
-    image.resolved(VisualShape { size: Some((size, size)), steps: size, ..VisualShape::default() });
+    image.resolved(VisualShape::default().size(size, size).steps(size));
     image.extra_key("eta");
     image.timing(VisualPhase::Denoise, f64::from(size) / 0.0);
     image.timing(VisualPhase::Generation, f64::from(size));

@@ -69,22 +69,12 @@ fn each_outcome_counts_where_it_should() {
     let host = Host::new(|_| {
         serve_with(config(), |recorder| {
             let chat = LlmEndpoint::ChatCompletions;
-            complete(
-                recorder,
-                chat,
-                Tokens { prompt: 33, generated: 5, reused: 16 },
-                FinishReason::Stop,
-            );
-            complete(
-                recorder,
-                chat,
-                Tokens { prompt: 32, generated: 1, reused: 0 },
-                FinishReason::Length,
-            );
+            complete(recorder, chat, Tokens::new(33, 5).reused(16), FinishReason::Stop);
+            complete(recorder, chat, Tokens::new(32, 1), FinishReason::Length);
 
             let mut speech = recorder.llm_request(LlmEndpoint::AudioTranscriptions);
             speech.audio(Duration::from_secs(31));
-            speech.succeed(Tokens { prompt: 4, generated: 200, reused: 0 }, FinishReason::Stop);
+            speech.succeed(Tokens::new(4, 200), FinishReason::Stop);
 
             let queued = || {
                 let mut request = recorder.llm_request(LlmEndpoint::Completions);
@@ -152,7 +142,7 @@ fn phases_are_measured_between_their_marks() {
             request.first_token();
             thread::sleep(STEP * 4);
             request.first_token();
-            request.succeed(Tokens { generated: 5, ..Tokens::default() }, FinishReason::Stop);
+            request.succeed(Tokens::new(0, 5), FinishReason::Stop);
         });
     });
     let latency = &metrics(&host)["latencySec"];
@@ -167,7 +157,7 @@ fn phases_are_measured_between_their_marks() {
 fn many_threads_lose_no_request() {
     let host = Host::new(|_| {
         serve_with(beating_fast(), |recorder| {
-            let tokens = Tokens { prompt: 3, generated: 2, reused: 1 };
+            let tokens = Tokens::new(3, 2).reused(1);
             let work = || {
                 (0..2000).for_each(|_| {
                     complete(recorder, LlmEndpoint::Completions, tokens, FinishReason::Stop)

@@ -90,5 +90,7 @@ fn shape(observed: &Value) -> VisualShape {
         [false, false] => ReferenceKind::None,
     };
     let has_both_sides = !observed["width"].is_null() && !observed["height"].is_null();
-    VisualShape { size: has_both_sides.then_some((width, height)), frames, steps, batch, reference }
+    let shape =
+        VisualShape::default().frames(frames).steps(steps).batch(batch).reference(reference);
+    if has_both_sides { shape.size(width, height) } else { shape }
 }

@@ -131,14 +131,8 @@ fn each_outcome_counts_as_the_contract_says() {
         let resolved = |height| {
             let mut request = recorder.visual_request(VisualEndpoint::ImageEdits);
             request.queued(Modality::Image);
-            let reference = ReferenceKind::Image;
-            request.resolved(VisualShape {
-                size: Some((0, height)),
-                frames: 0,
-                steps: 11,
-                batch: 9,
-                reference,
-            });
+            let shape = VisualShape::default().size(0, height).steps(11).batch(9);
+            request.resolved(shape.reference(ReferenceKind::Image));
             ["stg_scale", "eta", "eta", "private"]
                 .into_iter()
                 .for_each(|key| request.extra_key(key));

@@ -113,11 +113,8 @@ impl RequestTally {
 
     pub(crate) fn succeed(&mut self, usage: Usage, finish: Finish) {
         let count = |tokens: usize| u32::try_from(tokens).unwrap_or(u32::MAX);
-        let tokens = Tokens {
-            prompt: count(usage.prompt_tokens),
-            generated: count(usage.completion_tokens),
-            reused: count(usage.cached_tokens),
-        };
+        let tokens = Tokens::new(count(usage.prompt_tokens), count(usage.completion_tokens))
+            .reused(count(usage.cached_tokens));
         let reason = match finish {
             Finish::Stop => FinishReason::Stop,
             Finish::Length => FinishReason::Length,

@@ -97,15 +97,14 @@ impl VisualRequest {
             Output::Clip(frames) => (1, frames),
         };
         self.0.queued(MODALITY);
-        self.0.resolved(VisualShape {
-            size: Some((task.size.width, task.size.height)),
-            frames: saturated(frames),
-            steps: saturated(steps),
-            batch: saturated(batch),
-            reference: match task.reference {
-                Some(_) => ReferenceKind::Image,
-                None => ReferenceKind::None,
-            },
+        let shape = VisualShape::default()
+            .size(task.size.width, task.size.height)
+            .frames(saturated(frames))
+            .steps(saturated(steps))
+            .batch(saturated(batch));
+        self.0.resolved(match task.reference {
+            Some(_) => shape.reference(ReferenceKind::Image),
+            None => shape,
         });
     }
 

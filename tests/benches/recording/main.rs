@@ -19,9 +19,9 @@ use rustix::time::{ClockId, clock_gettime};
 
 use self::peer::{Edges, Peer};
 use self::telemetry_sdk::{Bound, Sdk};
-use self::workload::{Records, Request};
+use self::workload::{Floor, Records, Request};
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 31;
 const REQUESTS_A_ROUND: usize = 100_000;
 /// Reports are made, once a second, and go nowhere.
 const SINK: &str = "/dev/null";
@@ -70,12 +70,13 @@ fn beside_peers(requests: &[Request]) -> Result<()> {
     let recorder = session.recorder();
     let _model = recorder.llm_load().succeed();
     let (sdk, bound) = (Sdk::new(), Bound(Sdk::new()));
-    let mut contenders: [(&str, &dyn Records); 5] = [
+    let mut contenders: [(&str, &dyn Records); 6] = [
         ("hushbeat", &recorder),
         ("prometheus-client", &Peer::new(&prometheus::Prometheus, Edges::Same)),
         ("prometheus-client, 12 buckets", &Peer::new(&prometheus::Prometheus, Edges::Few)),
         ("OpenTelemetry SDK", &Peer::new(&sdk, Edges::Same)),
         ("OpenTelemetry SDK, bound instruments", &Peer::new(&bound, Edges::Same)),
+        ("nothing recorded", &Floor),
     ];
     print_head(&[
         "request",
@@ -93,7 +94,11 @@ fn beside_peers(requests: &[Request]) -> Result<()> {
             })
         })?;
         for ((name, _), rounds) in contenders.iter().zip(&results) {
-            let ratio = format!("{:.1}", nanos(rounds).median / nanos(&results[0]).median);
+            // Round by round, so that a slow spell of the machine falls on both sides.
+            let pairs = rounds.iter().zip(&results[0]);
+            let ratios =
+                pairs.map(|(its, ours)| its.cpu_nanos_a_request / ours.cpu_nanos_a_request);
+            let ratio = format!("{:.2}", Spread::of(ratios).median);
             let busy =
                 format!("{:.1}", Spread::of(rounds.iter().map(|round| round.cores_busy)).median);
             print_row(&[&kind, &threads, name, &format!("{:.0}", nanos(rounds)), &ratio, &busy]);

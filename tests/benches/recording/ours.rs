@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use hushbeat_client::{
-    Config, FinishReason, LlmEndpoint, Modality, Recorder, Session, VisualEndpoint, VisualPhase,
+    Config, FinishReason, LlmEndpoint, Modality, Recorder, Session, Tokens, VisualEndpoint,
+    VisualPhase, VisualShape,
 };
 use hushbeat_schemas::Vocabulary;
 
@@ -24,7 +25,8 @@ impl Records for Recorder {
         self.llm_queue(facts.queued as usize, facts.active as usize);
         request.started();
         request.first_token();
-        request.succeed(facts.tokens, FinishReason::Stop);
+        let tokens = Tokens::new(facts.prompt_tokens, facts.generated_tokens);
+        request.succeed(tokens.reused(facts.reused_tokens), FinishReason::Stop);
     }
 
     #[inline]
@@ -32,7 +34,8 @@ impl Records for Recorder {
         let mut request = self.visual_request(VisualEndpoint::Videos);
         request.queued(Modality::Video);
         self.visual_queue(facts.queued as usize, facts.active as usize);
-        request.resolved(facts.shape);
+        let shape = VisualShape::default().size(facts.width, facts.height).frames(facts.frames);
+        request.resolved(shape.steps(facts.steps).batch(facts.batch));
         request.extra_key("stg_scale");
         for (phase, seconds) in VisualPhase::ALL.iter().zip(facts.phase_seconds) {
             request.timing(*phase, seconds);

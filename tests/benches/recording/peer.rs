@@ -95,19 +95,17 @@ impl<L: Library> Peer<L> {
 impl<L: Library> Records for Peer<L> {
     fn llm(&self, request: &Request) {
         let [arrived, started, first_token, ended] = [(); 4].map(|()| Instant::now());
-        let tokens = request.tokens;
+        let (prompt, generated) = (request.prompt_tokens, request.generated_tokens);
         self.llm_counts.iter().for_each(|counter| L::add(counter, 1));
-        for (total, count) in
-            self.tokens.iter().zip([tokens.prompt, tokens.generated, tokens.reused])
-        {
+        for (total, count) in self.tokens.iter().zip([prompt, generated, request.reused_tokens]) {
             L::add(total, count);
         }
-        L::add(&self.prompt_lengths[TokenLength::of(tokens.prompt.into()).index()], 1);
-        L::add(&self.output_lengths[TokenLength::of(tokens.generated.into()).index()], 1);
+        L::add(&self.prompt_lengths[TokenLength::of(prompt.into()).index()], 1);
+        L::add(&self.output_lengths[TokenLength::of(generated.into()).index()], 1);
         let seconds = [
             (started - arrived).as_secs_f64(),
             (first_token - arrived).as_secs_f64(),
-            (ended - first_token).as_secs_f64() / f64::from(tokens.generated - 1),
+            (ended - first_token).as_secs_f64() / f64::from(generated - 1),
             (ended - arrived).as_secs_f64(),
         ];
         for (phase, seconds) in self.llm_phases.iter().zip(seconds) {
@@ -116,13 +114,12 @@ impl<L: Library> Records for Peer<L> {
     }
 
     fn visual(&self, request: &Request) {
-        let shape = request.shape;
-        let longer_side = shape.size.map_or(0, |(width, height)| width.max(height));
+        let longer_side = request.width.max(request.height);
         self.visual_counts.iter().for_each(|counter| L::add(counter, 1));
         L::add(&self.resolutions[Resolution::of(longer_side).index()], 1);
-        L::add(&self.frames[FrameCount::of(shape.frames).index()], 1);
-        L::add(&self.steps[StepCount::of(shape.steps).index()], 1);
-        L::add(&self.batches[BatchSize::of(shape.batch).index()], 1);
+        L::add(&self.frames[FrameCount::of(request.frames).index()], 1);
+        L::add(&self.steps[StepCount::of(request.steps).index()], 1);
+        L::add(&self.batches[BatchSize::of(request.batch).index()], 1);
         for (phase, seconds) in self.visual_phases.iter().zip(request.phase_seconds) {
             L::observe(phase, seconds);
         }
