@@ -1,5 +1,6 @@
 //! Latency histograms with fixed edges. Unlike percentiles, they can be merged across sessions.
 
+use std::array;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::sync::LazyLock;
@@ -28,21 +29,55 @@ pub trait Scale: Copy + Debug + Default + Ord + 'static {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct VisualGenScale;
 
-// `powi` would differ from other senders in the last bits of most edges.
-static VISUAL_GEN_EDGES: LazyLock<[f64; VisualGenScale::OVERFLOW as usize]> =
-    LazyLock::new(|| std::array::from_fn(|index| 0.001 * 1.1_f64.powf(index as f64)));
+/// The edges, with an index that spares a search of them.
+///
+/// A float's leading bits divide each doubling into 16 cells. A cell is narrower than a bin, so it
+/// holds one edge at most, and one comparison finds a sample's bin.
+struct VisualGenEdges {
+    /// The overflow bin's is infinite.
+    seconds: [f64; VisualGenScale::OVERFLOW as usize + 1],
+    first_bin_of_cell: [u8; Self::CELLS],
+}
+
+static VISUAL_GEN_EDGES: LazyLock<VisualGenEdges> = LazyLock::new(VisualGenEdges::new);
+
+impl VisualGenEdges {
+    const FIRST_SEC: f64 = 0.001;
+    const BITS_WITHIN_CELL: u32 = 48;
+    const FIRST_CELL: u64 = Self::FIRST_SEC.to_bits() >> Self::BITS_WITHIN_CELL;
+    /// The last edge is under 25 doublings from the first.
+    const CELLS: usize = 25 * 16;
+
+    fn new() -> Self {
+        // `powi` would differ from other senders in the last bits of most edges.
+        let mut seconds = array::from_fn(|index| Self::FIRST_SEC * 1.1_f64.powf(index as f64));
+        seconds[usize::from(VisualGenScale::OVERFLOW)] = f64::INFINITY;
+        let first_bin_of_cell = array::from_fn(|cell| {
+            let least = f64::from_bits((Self::FIRST_CELL + cell as u64) << Self::BITS_WITHIN_CELL);
+            seconds.partition_point(|edge| *edge < least) as u8
+        });
+        Self { seconds, first_bin_of_cell }
+    }
+
+    #[inline]
+    fn bin_of(&self, seconds: f64) -> u16 {
+        let cell = (seconds.to_bits() >> Self::BITS_WITHIN_CELL).saturating_sub(Self::FIRST_CELL);
+        let bin = self.first_bin_of_cell[(cell as usize).min(Self::CELLS - 1)];
+        u16::from(bin) + u16::from(self.seconds[usize::from(bin)] < seconds)
+    }
+}
 
 impl Scale for VisualGenScale {
     const OVERFLOW: u16 = 180;
 
     #[inline]
     fn index_of(seconds: f64) -> Option<u16> {
-        (seconds > 0.0 && seconds.is_finite())
-            .then(|| VISUAL_GEN_EDGES.partition_point(|edge| *edge < seconds) as u16)
+        (seconds > 0.0 && seconds.is_finite()).then(|| VISUAL_GEN_EDGES.bin_of(seconds))
     }
 
     fn upper_edge_sec(index: u16) -> f64 {
-        (VISUAL_GEN_EDGES[usize::from(index.min(Self::OVERFLOW - 1))] * 1000.0).round() / 1000.0
+        let edge = VISUAL_GEN_EDGES.seconds[usize::from(index.min(Self::OVERFLOW - 1))];
+        (edge * 1000.0).round() / 1000.0
     }
 }
 

@@ -82,6 +82,17 @@ fn a_sample_beyond_the_last_edge_is_flagged() {
 }
 
 #[test]
+fn a_visual_gen_sample_takes_the_first_edge_that_is_at_least_as_large() {
+    let edges: Vec<f64> = (0..180).map(|index| 0.001 * 1.1_f64.powf(index.into())).collect();
+    let around = edges.iter().flat_map(|edge| [edge.next_down(), *edge, edge.next_up()]);
+    let sweep = (-2000..2000).map(|step| 1.01_f64.powi(step));
+    for seconds in around.chain(sweep).chain([0.0_f64.next_up(), f64::MAX]) {
+        let want = edges.iter().take_while(|edge| **edge < seconds).count() as u16;
+        assert_eq!(VisualGenScale::index_of(seconds), Some(want), "{seconds}");
+    }
+}
+
+#[test]
 fn llm_bins_are_those_of_an_hdr_histogram_with_one_significant_digit() {
     let hdr = hdrhistogram::Histogram::<u32>::new_with_bounds(1, (1 << 36) - 1, 1).unwrap();
     assert_eq!(hdr.distinct_values(), usize::from(LlmScale::OVERFLOW));
