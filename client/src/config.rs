@@ -102,7 +102,7 @@ impl Config {
     ///
     /// Call it before the argument parser, so that an opt-out holds beside a bad flag.
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.consent.flag = spelling::last_flag(args);
+        self.consent.flag = spelling::last_flag(args).or(self.consent.flag);
         self
     }
 
@@ -111,11 +111,14 @@ impl Config {
     /// Pass the file parsed but not yet validated, so that an opt-out holds in a file that is
     /// otherwise invalid. `None`, for a file that cannot be read or parsed, opts out. So does
     /// anything else under `telemetry_config`, which may be a misspelt opt-out.
+    ///
+    /// Call it once for each file. An opt-out in any of them holds.
     pub fn config_file(mut self, parsed: Option<&Value>) -> Self {
-        self.consent.config_file = match parsed {
+        let opt_out = match parsed {
             None => Some(Off::UnreadableConfig),
             Some(document) => spelling::document_opts_out(document).then_some(Off::ConfigFile),
         };
+        self.consent.config_file = self.consent.config_file.or(opt_out);
         self
     }
 

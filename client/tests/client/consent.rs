@@ -127,6 +127,22 @@ fn flags_and_the_config_file_are_read_before_they_are_validated() {
 }
 
 #[test]
+fn a_later_call_that_says_nothing_of_telemetry_keeps_an_opt_out() {
+    let host = Host::new(|case| {
+        let opting_out = serde_json::json!({"telemetry_config": {"disabled": true}});
+        let config = match case {
+            "flag" => config().args(["--no-telemetry"]),
+            "file" => config().config_file(Some(&opting_out)),
+            _ => config(),
+        };
+        serve(config.args(["--verbose"]).config_file(Some(&Value::Null)));
+    });
+    host.launch().case("flag").assert_silent();
+    host.launch().case("file").assert_silent();
+    host.launch().assert_reports();
+}
+
+#[test]
 fn only_rank_zero_or_the_coordinator_sends() {
     let host = Host::new(|case| match case {
         "" => serve(config()),
