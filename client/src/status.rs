@@ -69,7 +69,7 @@ pub(crate) enum Off {
     Endpoint(&'static str),
     #[error("{0} holds a character that a header cannot")]
     Token(&'static str),
-    #[error("the product's manifest is invalid: {0}")]
+    #[error("the product has an {0}")]
     Manifest(String),
     #[error("this build cannot send")]
     CompiledOut,

@@ -27,9 +27,6 @@ macro_rules! events {
         }
 
         impl Event {
-            /// The name of every event.
-            pub const NAMES: &[&str] = &[$($name),+];
-
             /// The event's name on the wire.
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$variant(_) => $name,)+ }

@@ -93,11 +93,13 @@ impl Manifest {
     fn check(&self) -> Result<(), String> {
         for (key, word) in [("name", &self.name), ("clientId", &self.client_id)] {
             check_text(key, word, SHORT_TEXT_CHARS)?;
+            // A name is also a folder's, so it may not be `..`.
             if word == OTHER
+                || word.starts_with('.')
                 || !word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
             {
                 return Err(format!(
-                    "`{key}` must be letters, digits, `.`, `_` and `-`, and not `other`"
+                    "`{key}` must be letters, digits, `.`, `_` and `-`, with no `.` first, and not `other`"
                 ));
             }
         }

@@ -13,7 +13,8 @@ use serde_json::Value;
 /// and maps never are. All else in the manifest is kept.
 ///
 /// Only the committed manifest permits a setting. So compare the two in a test, and a new field
-/// shows in review before it is ever sent.
+/// shows in review before it is ever sent. A manifest that is up to date comes back as it was
+/// given, whatever its layout and line endings.
 ///
 /// ```
 /// #[derive(schemars::JsonSchema)]
@@ -36,6 +37,9 @@ pub fn regenerate_manifest<T: JsonSchema>(committed_json: &str) -> Result<String
     let root = schema_of::<T>();
     let mut walk = Walk { root: &root, open_references: vec!["#"], settings: BTreeMap::new() };
     walk.visit_members(&root, "");
+    if manifest.settings == walk.settings {
+        return Ok(committed_json.to_owned());
+    }
     manifest.settings = walk.settings;
     Manifest::from_json(&manifest.to_json()).map(|manifest| manifest.to_json())
 }

@@ -70,6 +70,13 @@ fn fresh_manifest<T: JsonSchema>() -> String {
     regenerate_manifest::<T>(MANIFEST).unwrap()
 }
 
+#[test]
+fn a_manifest_stays_fresh_as_an_editor_saves_it() {
+    let saved = format!("\u{feff}{}", fresh_manifest::<Engine>().replace('\n', "\r\n"));
+    assert_eq!(regenerate_manifest::<Engine>(&saved).unwrap(), saved);
+    assert_eq!(regenerate_manifest::<()>(&saved).unwrap().matches("kinds").count(), 0);
+}
+
 /// The settings as sent, and their metadata.
 fn captured(launch: Launch) -> (String, Value) {
     let initial = launch.story().remove(0);

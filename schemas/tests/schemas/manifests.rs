@@ -18,6 +18,7 @@ fn a_bad_manifest_is_refused_with_its_cause() {
         (r#"{"name": "kettle"}"#.to_owned(), "missing field `clientId`"),
         (r#"{"name": "other", "clientId": "1"}"#.to_owned(), "`name` must be"),
         (r#"{"name": "my engine", "clientId": "1"}"#.to_owned(), "`name` must be"),
+        (r#"{"name": "..", "clientId": "1"}"#.to_owned(), "`name` must be"),
         (with(r#""modelIDs": []"#), "unknown field `modelIDs`"),
         (with(r#""pipelines": [""]"#), "`pipelines` takes text of 1 to 256"),
         (with(r#""settings": {"dir": {"kinds": ["string"]}}"#), "unknown variant `string`"),
