@@ -77,22 +77,17 @@ impl LlmRequest {
     /// It adds one sample of the time between tokens: its own mean.
     #[inline]
     pub fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
-        self.end(|open| open.succeed(tokens, reason));
+        if let Some(open) = self.0.take() {
+            open.succeed(tokens, reason);
+        }
     }
 
     /// Ends it in an error. Before it was [queued](Self::queued), that is a refusal, which counts
     /// as an error but not as a request.
     #[inline]
     pub fn fail(mut self, error: ErrorKind) {
-        self.end(|open| open.fail(error));
-    }
-
-    /// In place, since moving the guard out costs as much as counting it.
-    #[inline]
-    fn end(&mut self, count: impl FnOnce(&mut Open)) {
-        if let Some(open) = &mut self.0 {
-            count(open);
-            self.0 = None;
+        if let Some(open) = self.0.take() {
+            open.fail(error);
         }
     }
 }
@@ -100,7 +95,7 @@ impl LlmRequest {
 impl Drop for LlmRequest {
     #[inline]
     fn drop(&mut self) {
-        if let Some(open) = &self.0 {
+        if let Some(open) = self.0.take() {
             open.abandon();
         }
     }
@@ -115,10 +110,7 @@ impl fmt::Debug for LlmRequest {
 impl Open {
     #[inline]
     fn begin(handle: &Handle, endpoint: Option<LlmEndpoint>) -> Self {
-        if let Some(endpoint) = endpoint {
-            handle.0.tally.llm.update(|totals| totals.endpoints.add(endpoint, 1));
-        }
-        Self {
+        let open = Self {
             handle: Handle::clone(handle),
             arrived: Instant::now(),
             is_queued: false,
@@ -126,7 +118,11 @@ impl Open {
             first_token: None,
             kv_transfer: None,
             audio: None,
+        };
+        if let Some(endpoint) = endpoint {
+            open.update(|totals| totals.endpoints.add(endpoint, 1));
         }
+        open
     }
 
     #[inline]
@@ -143,7 +139,7 @@ impl Open {
     }
 
     #[inline]
-    fn succeed(&mut self, tokens: Tokens, reason: FinishReason) {
+    fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
         let since_arrival = |mark: Instant| micros(mark.saturating_duration_since(self.arrived));
         let total = since_arrival(Instant::now());
         let waited = self.started.map(since_arrival);
@@ -165,12 +161,12 @@ impl Open {
         });
     }
 
-    fn fail(&self, error: ErrorKind) {
+    fn fail(self, error: ErrorKind) {
         self.update(|totals| totals.errors.add(error, 1));
     }
 
     #[cold]
-    fn abandon(&self) {
+    fn abandon(self) {
         if thread::panicking() {
             self.fail(ErrorKind::Unclassified);
         } else if self.is_queued {

@@ -67,7 +67,9 @@ impl VisualRequest {
     /// Ends it in success, which counts its shape and its timings.
     #[inline]
     pub fn succeed(mut self) {
-        self.end(|open| open.succeed());
+        if let Some(open) = self.0.take() {
+            open.succeed();
+        }
     }
 
     /// Ends it in an error, which counts its shape but not its timings.
@@ -75,15 +77,8 @@ impl VisualRequest {
     /// A refusal, before it was [queued](Self::queued), and a timeout count only the error.
     #[inline]
     pub fn fail(mut self, error: ErrorKind) {
-        self.end(|open| open.fail(error));
-    }
-
-    /// In place, since moving the guard out costs as much as counting it.
-    #[inline]
-    fn end(&mut self, count: impl FnOnce(&mut Open)) {
-        if let Some(open) = &mut self.0 {
-            count(open);
-            self.0 = None;
+        if let Some(open) = self.0.take() {
+            open.fail(error);
         }
     }
 }
@@ -91,7 +86,7 @@ impl VisualRequest {
 impl Drop for VisualRequest {
     #[inline]
     fn drop(&mut self) {
-        if let Some(open) = &self.0 {
+        if let Some(open) = self.0.take() {
             open.abandon();
         }
     }
@@ -106,16 +101,17 @@ impl fmt::Debug for VisualRequest {
 impl Open {
     #[inline]
     fn begin(handle: &Handle, endpoint: Option<VisualEndpoint>) -> Self {
-        if let Some(endpoint) = endpoint {
-            handle.0.tally.visual.update(|totals| totals.endpoints.add(endpoint, 1));
-        }
-        Self {
+        let open = Self {
             handle: Handle::clone(handle),
             is_queued: false,
             shape: None,
             extra_keys: ExtraKeys::default(),
             latency_bins: Default::default(),
+        };
+        if let Some(endpoint) = endpoint {
+            open.update(|totals| totals.endpoints.add(endpoint, 1));
         }
+        open
     }
 
     #[inline]
@@ -132,7 +128,7 @@ impl Open {
     }
 
     #[inline]
-    fn succeed(&mut self) {
+    fn succeed(mut self) {
         self.queue(Modality::Unknown);
         self.update(|totals| {
             totals.add_answer(self.shape, self.extra_keys);
@@ -140,7 +136,7 @@ impl Open {
         });
     }
 
-    fn fail(&self, error: ErrorKind) {
+    fn fail(self, error: ErrorKind) {
         self.update(|totals| {
             totals.errors.add(error, 1);
             if self.is_queued && error != ErrorKind::Timeout {
@@ -150,7 +146,7 @@ impl Open {
     }
 
     #[cold]
-    fn abandon(&self) {
+    fn abandon(self) {
         if thread::panicking() {
             self.fail(ErrorKind::Unclassified);
         } else if self.is_queued {

@@ -21,8 +21,8 @@ use self::peer::{Edges, Peer};
 use self::telemetry_sdk::{Bound, Sdk};
 use self::workload::{Floor, Records, Request};
 
-const ROUNDS: usize = 31;
-const REQUESTS_A_ROUND: usize = 100_000;
+const ROUNDS: usize = 21;
+const REQUESTS_A_ROUND: usize = 200_000;
 /// Reports are made, once a second, and go nowhere.
 const SINK: &str = "/dev/null";
 
