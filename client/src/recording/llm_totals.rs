@@ -1,15 +1,16 @@
 //! Running totals of language and speech requests, of a fixed size.
 
-use std::array;
-
-use hdrhistogram::Histogram;
 use hushbeat_schemas::{
-    AudioLength, Bins, Counts, ErrorKind, FinishReason, LlmEndpoint, LlmMetrics, LlmPhase,
-    LlmScale, Scale, TokenLength, Vocabulary,
+    AudioLength, Counts, ErrorKind, FinishReason, LlmEndpoint, LlmMetrics, LlmPhase, LlmScale,
+    Scale, TokenLength, Vocabulary,
 };
 
+use super::row::Row;
 use super::{Tokens, merge_counts};
 
+const BINS: usize = LlmScale::OVERFLOW as usize + 1;
+
+#[derive(Default)]
 pub(super) struct LlmTotals {
     pub(super) requests: u32,
     pub(super) endpoints: Counts<LlmEndpoint>,
@@ -21,27 +22,7 @@ pub(super) struct LlmTotals {
     reused_tokens: u64,
     prompt_lengths: Counts<TokenLength>,
     output_lengths: Counts<TokenLength>,
-    latency_micros: [Histogram<u32>; LlmPhase::ALL.len()],
-}
-
-impl Default for LlmTotals {
-    fn default() -> Self {
-        let overflow = LlmScale::upper_edge_micros(LlmScale::OVERFLOW) + 1;
-        let histogram = |_| Histogram::new_with_max(overflow, 1).expect("the bounds are constant");
-        Self {
-            requests: 0,
-            endpoints: Counts::default(),
-            errors: Counts::default(),
-            finish_reasons: Counts::default(),
-            audio_lengths: Counts::default(),
-            prompt_tokens: 0,
-            generated_tokens: 0,
-            reused_tokens: 0,
-            prompt_lengths: Counts::default(),
-            output_lengths: Counts::default(),
-            latency_micros: array::from_fn(histogram),
-        }
-    }
+    latencies: [Row<BINS>; LlmPhase::ALL.len()],
 }
 
 impl LlmTotals {
@@ -57,7 +38,7 @@ impl LlmTotals {
     #[inline]
     pub(super) fn add_latency(&mut self, phase: LlmPhase, micros: Option<u64>) {
         if let Some(micros) = micros {
-            self.latency_micros[phase.index()].saturating_record(micros);
+            self.latencies[phase.index()].raise(LlmScale::index_of_micros(micros).into());
         }
     }
 
@@ -72,15 +53,13 @@ impl LlmTotals {
         merge_counts(&mut self.audio_lengths, &part.audio_lengths);
         merge_counts(&mut self.prompt_lengths, &part.prompt_lengths);
         merge_counts(&mut self.output_lengths, &part.output_lengths);
-        for (total, part) in self.latency_micros.iter_mut().zip(&part.latency_micros) {
-            // It fails only for other bounds than its own.
-            let _ = total.add(part);
+        for (total, part) in self.latencies.iter_mut().zip(&part.latencies) {
+            total.merge(part);
         }
     }
 
     pub(super) fn to_wire(&self) -> LlmMetrics {
-        let latencies = LlmPhase::ALL.iter().zip(&self.latency_micros);
-        let latencies = latencies.filter(|(_, histogram)| !histogram.is_empty());
+        let phases = LlmPhase::ALL.iter().zip(&self.latencies);
         LlmMetrics {
             requests: self.requests,
             endpoint_requests: self.endpoints,
@@ -92,19 +71,10 @@ impl LlmTotals {
             output_length: self.output_lengths,
             audio_seconds: self.audio_lengths,
             finish_reason: self.finish_reasons,
-            latency_sec: latencies.map(|(phase, histogram)| (*phase, bins(histogram))).collect(),
+            latency_sec: phases.filter_map(|(phase, row)| Some((*phase, row.to_bins()?))).collect(),
             ..LlmMetrics::default()
         }
     }
-}
-
-fn bins(histogram: &Histogram<u32>) -> Bins<LlmScale> {
-    histogram
-        .iter_recorded()
-        .map(|bin| {
-            (LlmScale::index_of_micros(bin.value_iterated_to()), bin.count_at_value().into())
-        })
-        .collect()
 }
 
 #[cfg(test)]
@@ -117,7 +87,7 @@ mod tests {
     fn totals_saturate() {
         let mut totals = LlmTotals { requests: 1, ..LlmTotals::default() };
         totals.errors.add(ErrorKind::Client, 1);
-        totals.add_tokens(Tokens { prompt: u32::MAX, generated: 1, reused: 0 });
+        totals.add_tokens(Tokens::new(u32::MAX, 1));
         totals.add_latency(LlmPhase::Total, Some(3));
         totals.add_latency(LlmPhase::Total, Some(u64::MAX));
         for _ in 0..70 {
@@ -126,7 +96,7 @@ mod tests {
             doubled.merge(&totals);
             totals = doubled;
         }
-        totals.add_tokens(Tokens { prompt: 1, generated: 1, reused: 0 });
+        totals.add_tokens(Tokens::new(1, 1));
         totals.add_latency(LlmPhase::Total, Some(3));
 
         let metrics = totals.to_wire();
