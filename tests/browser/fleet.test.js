@@ -49,7 +49,11 @@ at("the overview shows the fleet's true totals", "?period=all", async (reader) =
   })) {
     assert.equal((await reader.stat(label)).value, value, label);
   }
-  assert.deepEqual(await reader.bars("Versions"), expected("version"));
+  const releases = Object.entries(expected("version")).map(([version, figures]) => [
+    `${version === "0.1.0" ? "hushbeat-engine" : "tensorrt-llm"} ${version}`,
+    figures,
+  ]);
+  assert.deepEqual(await reader.bars("Versions"), Object.fromEntries(releases));
   assert.deepEqual(await reader.bars("Hardware"), expected("gpuName"));
   assert.deepEqual(await reader.bars("Products"), expected("product"));
 
@@ -271,7 +275,8 @@ at("the keyboard reaches a filter, and stays where it was", "?period=all", async
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   const focus = page.locator(":focus");
-  const [version = ""] = Object.keys(await reader.bars("Versions"));
+  const [release = ""] = Object.keys(await reader.bars("Versions"));
+  const [, version = ""] = release.split(" ");
   const link = reader.card("Versions").getByRole("link", { name: version });
   for (let presses = 0; !(await link.and(focus).count()); presses++) {
     assert(presses < 60, "Tab never reached the link");

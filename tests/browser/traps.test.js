@@ -64,6 +64,25 @@ test("LLM requests are unknown, not zero, where schema 0.8 counted only images",
   assert.equal((await reader.stat("Requests")).value, null);
 });
 
+test("two products with the same version are two releases", async () => {
+  await show("", (v) => [
+    ...times(3, () => sender(v)({ at, requests: 10, errors: 1 })),
+    { ...sender(v)({ at, requests: 5, errors: 5 }), clientId: "unlisted" },
+  ]);
+  const version = `1.${cases}.0`;
+  const [listed, other] = [`tensorrt-llm ${version}`, `other ${version}`];
+  assert.deepEqual(await reader.bars("Versions"), { [listed]: [3, 30], [other]: [1, 5] });
+  const legend = reader.card("Adoption of versions").getByRole("listitem");
+  assert.deepEqual(await legend.allInnerTexts(), [listed, other]);
+  await reader.click(reader.card("Versions").getByRole("link", { name: other }));
+  assert.deepEqual(await reader.bars("Versions"), { [version]: [1, 5] });
+
+  await reader.visit(`reliability?version=${version}`);
+  assert.deepEqual(await reader.bars("Error rates"), { [listed]: [3, 30], [other]: [5, 5] });
+  await reader.visit(`settings?version=${version}&view.setting=launchMode`);
+  assert.deepEqual(await reader.rows(reader.card("By version")), [`${listed} 3`, `${other} 1`]);
+});
+
 test("silence is not a crash", async () => {
   await show("reliability", (v) => [
     ...times(6, () => sender(v)({ at, exit: "clean" })),

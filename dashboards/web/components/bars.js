@@ -8,6 +8,7 @@ import * as format from "../lib/format.js";
  * @property {string} name
  * @property {{count: number | null, share: number | null}[]} cells The first sets the length.
  * @property {string} [href]
+ * @property {string} [id] Keeps the focus on it if a filter changes its name.
  * @property {boolean} [apart] Drawn in grey: what is unknown, or folded together.
  */
 
@@ -21,11 +22,11 @@ export function barList(heading, measures, bars, { badNews = false } = {}) {
   const longest = Math.max(...bars.map(({ cells }) => cells[0]?.count ?? 0));
   const numeric = (/** @type {number} */ index) => (index ? "numeric second" : "numeric");
   const hasShares = measures.map((_, at) => bars.some(({ cells }) => cells[at]?.share != null));
-  const row = (/** @type {Bar} */ { name, cells, href, apart }) => {
+  const row = (/** @type {Bar} */ { name, cells, href, id, apart }) => {
     const length = format.ratio(cells[0]?.count, longest) ?? 0;
     const bar = h(
       href ? "a" : "span",
-      { class: "bar", href, title: name, "--share": length },
+      { class: "bar", href, title: name, "data-key": id, "--share": length },
       name,
     );
     return h(

@@ -59,13 +59,14 @@ export function sessionTable(page, sessions, sorting) {
       sorted: current ? `${sorting.order}ending` : undefined,
     };
   };
-  /** @param {string} dimension @param {Key} value */
-  const filter = (dimension, value) =>
-    value === null
-      ? UNKNOWN
-      : h("a", { href: page.route.to("sessions", { [dimension]: String(value) }) }, String(value));
+  /** @param {string} dimension @param {Key} value @param {Record<string, string>} [also] */
+  const filter = (dimension, value, also) => {
+    const href = page.route.to("sessions", { ...also, [dimension]: String(value) });
+    return value === null ? UNKNOWN : h("a", { href }, String(value));
+  };
   const row = (/** @type {Session} */ session) => {
     const { models, gpuName, requests, errors } = factsOf(session);
+    const { product, version } = session;
     const href = page.route.to(`sessions/${session.sessionId}`);
     const id = h(
       "a",
@@ -75,7 +76,7 @@ export function sessionTable(page, sessions, sorting) {
     return [
       twoLines(id, session.disaggRole),
       statusBadge(session),
-      twoLines(filter("version", session.version), filter("product", session.product)),
+      twoLines(filter("version", version, { product }), filter("product", product)),
       twoLines(
         models.length
           ? models.flatMap(([by, name], at) => [at > 0 && ", ", filter(by, name)])

@@ -3,6 +3,7 @@
 import { barList, topAndRest } from "../components/bars.js";
 import { noData } from "../components/card.js";
 import { count, counted, ratio, sum } from "../lib/format.js";
+import { groupedBy, withValues } from "../lib/groups.js";
 import {
   LLM_SESSIONS,
   VISUAL_SESSIONS,
@@ -43,11 +44,11 @@ async function runtimeRequests(source, dimension, scope) {
   if (!isRuntime || (await source.summary({ runtimeKind: "mixed" })).sessions === 0) {
     return (row) => row.requests;
   }
-  const query = { by: dimension, ...source.within(scope) };
+  const query = { by: groupedBy(dimension), ...source.within(scope) };
   const { rows } = await source.usage("visualGen.requestsByModality", query);
-  const byValue = Map.groupBy(rows, ({ key }) => filterValue(key[0]));
+  const byValue = Map.groupBy(rows, ({ key }) => filterValue(key));
   return (row) => {
-    const visual = sum((byValue.get(filterValue(row.key[0])) ?? []).map((use) => use.count));
+    const visual = sum((byValue.get(filterValue(row.key)) ?? []).map((use) => use.count));
     return scope === VISUAL_SESSIONS ? row.requests && visual : llmRequests(row, visual);
   };
 }
@@ -60,7 +61,7 @@ async function runtimeRequests(source, dimension, scope) {
 export async function valuesOf(source, dimension, scope) {
   const query = source.within(scope);
   const [{ rows, truncated }, ownRequests] = await Promise.all([
-    source.breakdown(dimension, query),
+    source.breakdown(groupedBy(dimension), query),
     runtimeRequests(source, dimension, scope),
   ]);
   const listed = together(rows);
@@ -69,10 +70,10 @@ export async function valuesOf(source, dimension, scope) {
     sessions: all.sessions - listed.sessions,
     requests: all.requests && all.requests - (listed.requests ?? 0),
   };
-  const own = rows.map((row) => ({ ...row, requests: ownRequests(row) }));
+  const own = withValues(dimension, rows).map((row) => ({ ...row, requests: ownRequests(row) }));
   return {
-    known: own.filter((row) => row.key[0] !== null),
-    unknown: own.find((row) => row.key[0] === null),
+    known: own.filter((row) => row.value !== null),
+    unknown: own.find((row) => row.value === null),
     cut: truncated ? [cut] : [],
   };
 }
@@ -109,10 +110,11 @@ export const breakdown = (dimension, options = {}) =>
       ].slice(0, measures.length);
     const name = (/** @type {Key | undefined} */ key) =>
       (key === null && absent) || valueName(key, dimension);
-    /** @type {(row: BreakdownRow) => Bar} */
+    /** @type {(row: (typeof known)[number]) => Bar} */
     const bar = (row) => ({
-      name: name(row.key[0]),
-      href: source.page.filterLink({ [dimension]: row.key[0] }),
+      name: name(row.value),
+      href: source.page.filterLink(row.filters),
+      id: filterValue(row.key),
       cells: cells(row),
       apart: row === apart,
     });

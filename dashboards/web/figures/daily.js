@@ -5,11 +5,11 @@ import { noData } from "../components/card.js";
 import { chart } from "../components/chart.js";
 import { addDays, daysBetween } from "../lib/days.js";
 import { count, longDay, ratio, shortDay, sum } from "../lib/format.js";
+import { groupedBy, newestFirst, withValues } from "../lib/groups.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
-import { byRelease } from "../lib/versions.js";
 
 /** @import { Page } from "../lib/page.js" */
-/** @import { Figure, Loader, Scope, SeriesRow } from "../lib/types.js" */
+/** @import { Figure, Filters, Loader, Scope, SeriesRow } from "../lib/types.js" */
 
 const COLOURS = 6;
 const FEWEST_DAYS = 7;
@@ -97,13 +97,18 @@ export const dailyLine = (measure, scope) => async (source) => {
   };
 };
 
-/** @typedef {{value: string, count: number}} Part The empty value is unknown. */
+/**
+ * @typedef {object} Part
+ * @property {string} value The empty one is unknown.
+ * @property {number} count
+ * @property {Filters} [filters] What a click on it selects.
+ */
 
 /**
  * Gives the largest groups a colour each, and greys to the rest and to the unknown.
- * @param {Page} page @param {Part[]} parts @param {string} [dimension] What a click filters on.
+ * @param {Page} page @param {Part[]} parts
  */
-export function colourGroups(page, parts, dimension) {
+export function colourGroups(page, parts) {
   /** @type {Map<string, number>} */
   const totals = new Map();
   for (const { value, count } of parts) totals.set(value, (totals.get(value) ?? 0) + count);
@@ -112,17 +117,22 @@ export function colourGroups(page, parts, dimension) {
     ranked.map(([value]) => value),
     COLOURS - 1,
   );
-  if (dimension === "version") top.sort(byRelease).reverse();
+  const filtersOf = new Map(parts.map(({ value, filters }) => [value, filters]));
+  // Values that are not versions stay as they were ranked.
+  const ordered = newestFirst(top, (value) => filtersOf.get(value));
 
   /** @type {(value: string, colour: string) => {name: string, values: string[], colour: string, href?: string}} */
-  const group = (value, colour) => ({
-    name: valueName(value),
-    values: [value],
-    colour,
-    href: dimension && page.filterLink({ [dimension]: value }),
-  });
+  const group = (value, colour) => {
+    const filters = filtersOf.get(value);
+    return {
+      name: valueName(value),
+      values: [value],
+      colour,
+      href: filters && page.filterLink(filters),
+    };
+  };
   return [
-    ...top.map((value, index) => group(value, `--series-${index + 1}`)),
+    ...ordered.map((value, index) => group(value, `--series-${index + 1}`)),
     ...(rest.length
       ? [{ name: `${rest.length} more`, values: rest, colour: "--series-rest" }]
       : []),
@@ -133,11 +143,11 @@ export function colourGroups(page, parts, dimension) {
 /**
  * @param {Page} page
  * @param {(Part & {day: string})[]} parts
- * @param {{heading: string, noun: string, dimension?: string, shares?: boolean}} options
+ * @param {{heading: string, noun: string, shares?: boolean}} options
  * @returns {Figure}
  */
-export function stackedDays(page, parts, { heading, noun, dimension, shares }) {
-  const groups = colourGroups(page, parts, dimension);
+export function stackedDays(page, parts, { heading, noun, shares }) {
+  const groups = colourGroups(page, parts);
   if (groups.length === 0) return noData(`No ${noun} were reported.`);
 
   const days = daysOf(page, parts);
@@ -174,10 +184,10 @@ export function stackedDays(page, parts, { heading, noun, dimension, shares }) {
  * @returns {Loader}
  */
 export const dailyShares = (dimension, noun, scope) => async (source) => {
-  const { rows } = await source.series({ by: dimension, ...source.within(scope) });
-  const parts = rows.flatMap(({ day, key, [noun]: count }) =>
-    count === null ? [] : { day, value: filterValue(key[0]), count },
+  const { rows } = await source.series({ by: groupedBy(dimension), ...source.within(scope) });
+  const parts = withValues(dimension, rows).flatMap(({ day, value, filters, [noun]: count }) =>
+    count === null ? [] : { day, value: filterValue(value), filters, count },
   );
   const heading = nameOf(dimension);
-  return stackedDays(source.page, parts, { heading, noun, dimension, shares: true });
+  return stackedDays(source.page, parts, { heading, noun, shares: true });
 };

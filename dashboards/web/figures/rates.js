@@ -3,7 +3,8 @@
 import { barList, topAndRest } from "../components/bars.js";
 import { noData } from "../components/card.js";
 import { count, ratio, sum } from "../lib/format.js";
-import { nameOf, valueName } from "../lib/names.js";
+import { groupedBy, withValues } from "../lib/groups.js";
+import { filterValue, nameOf, valueName } from "../lib/names.js";
 
 /** @import { BreakdownRow, Loader } from "../lib/types.js" */
 
@@ -17,11 +18,12 @@ import { nameOf, valueName } from "../lib/names.js";
 /** @param {string} dimension @param {Rate} rate @returns {Loader} */
 const rates = (dimension, { headings, of, meaning }) =>
   async function load(source) {
-    const { rows } = await source.breakdown(dimension);
-    const all = rows
+    const { rows } = await source.breakdown(groupedBy(dimension));
+    const all = withValues(dimension, rows)
       .map((row) => ({
-        name: valueName(row.key[0], dimension),
-        href: source.page.filterLink({ [dimension]: row.key[0] }),
+        name: valueName(row.value, dimension),
+        href: source.page.filterLink(row.filters),
+        id: filterValue(row.key),
         part: of(row)[0] ?? 0,
         whole: of(row)[1] ?? 0,
       }))

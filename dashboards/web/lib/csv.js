@@ -11,7 +11,7 @@ function cell(value) {
 }
 
 /** Numbers are exact, shares are fractions, and an unknown is empty. @param {Table} table */
-export function toCsv({ columns, rows }) {
+function toCsv({ columns, rows }) {
   const header = columns.map(({ label, kind }) => (kind === "duration" ? `${label} (s)` : label));
   return [header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("");
 }

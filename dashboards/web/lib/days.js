@@ -1,6 +1,6 @@
 // Arithmetic on UTC days, written as the API writes them: 2026-11-04.
 
-export const DAY_MS = 86_400_000;
+const DAY_MS = 86_400_000;
 
 /** @param {number} ms */
 export const dayOf = (ms) => new Date(ms).toISOString().slice(0, 10);

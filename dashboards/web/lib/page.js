@@ -10,7 +10,7 @@ import { OutOfScope, Source } from "./source.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Route } from "./route.js" */
-/** @import { Key } from "./types.js" */
+/** @import { Filters } from "./types.js" */
 
 export class Page {
   /** @type {ApiError[]} */
@@ -60,7 +60,7 @@ export class Page {
     return JSON.stringify(await Promise.allSettled(urls.map((url) => this.#answers.get(url))));
   }
 
-  /** A link that narrows every page to these values. @param {Record<string, Key | undefined>} keys */
+  /** A link that narrows every page to these values. @param {Filters} keys */
   filterLink(keys) {
     const filters = Object.entries(keys).map(([name, key]) => [name, filterValue(key)]);
     return this.route.with(Object.fromEntries(filters));

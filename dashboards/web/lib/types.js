@@ -7,6 +7,7 @@
  * @typedef {string | number | boolean | null} Value
  * @typedef {Value | unknown[]} Key One dimension's value. Null is unknown.
  * @typedef {Record<string, string[]>} Scope Filters of a figure's own, on top of the reader's.
+ * @typedef {Record<string, Key | undefined>} Filters One value for each of some dimensions.
  * @typedef {{[name: string]: any}} Json
  */
 

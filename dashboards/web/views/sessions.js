@@ -71,10 +71,13 @@ async function list(source) {
     const wider = source.page.period.name !== "all" && h("a", { href: allTime }, "Search all time");
     return { body: [h("p", { class: "no-data" }, "No session matches.", wider), pager] };
   }
+  const context = sessions.some(({ disaggRole }) => disaggRole === "context")
+    ? " The fleet's totals leave out a context server's requests."
+    : "";
   const first = cursors.length * PAGE_SIZE + 1;
   return {
     body: [sessionTable(source.page, sessions, { sort, order }), pager],
-    note: `${count(first)} to ${count(first + sessions.length - 1)} of ${counted(total, "session")}. Each row counts the session's whole life.`,
+    note: `${count(first)} to ${count(first + sessions.length - 1)} of ${counted(total, "session")}. Each row counts the session's whole life.${context}`,
     table: sessionValues(sessions),
   };
 }

@@ -9,11 +9,14 @@ import { together, valuesOf } from "../figures/breakdown.js";
 import { colourGroups, dailyShares } from "../figures/daily.js";
 import { h } from "../lib/dom.js";
 import { compact, count, counted, percent, ratio, sum } from "../lib/format.js";
+import { newestFirst, withValues } from "../lib/groups.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
 import { Route } from "../lib/route.js";
-import { byRelease } from "../lib/versions.js";
 
+/** @import { Source } from "../lib/source.js" */
 /** @import { BreakdownRow, Dimension, Loader } from "../lib/types.js" */
+
+/** @typedef {Awaited<ReturnType<typeof valuesOf>>["known"][number]} Row */
 
 /** @type {Record<string, string>} */
 const GROUPS = { llm: "LLM", visualGen: "VisualGen", setting: "" };
@@ -87,7 +90,7 @@ const shares = ({ name, description }) =>
       return noData(`Unknown for all ${counted(unknown?.sessions ?? 0, "session")}.`);
 
     // The members of one deployment may differ, so its rows can add up to more than there are.
-    const values = known.map(({ key }) => filterValue(key[0]));
+    const values = known.map(({ filters }) => filterValue(filters[name]));
     const deployments =
       values.length <= MOST_FILTER_VALUES
         ? (await source.summary({ [name]: values })).deployments
@@ -100,10 +103,9 @@ const shares = ({ name, description }) =>
       weigh(row).map(({ n, share }) =>
         share === null ? compact(n) : twoLines(percent(share), compact(n)),
       );
-    const link = (/** @type {BreakdownRow} */ { key }) =>
-      source.page.filterLink({ [name]: key[0] });
-    const line = (/** @type {BreakdownRow} */ row) => [
-      h("a", { href: link(row) }, valueName(row.key[0])),
+    const link = (/** @type {Row} */ row) => source.page.filterLink(row.filters);
+    const line = (/** @type {Row} */ row) => [
+      h("a", { href: link(row) }, valueName(row.value)),
       ...cells(row),
     ];
 
@@ -139,7 +141,7 @@ const shares = ({ name, description }) =>
           ]),
         ],
         rows: [...known, ...last].map((row) => [
-          valueName(row.key[0]),
+          valueName(row.value),
           ...weigh(row).flatMap((c) => [c.n, c.share]),
         ]),
         links: [...known, ...last].map(link),
@@ -147,20 +149,31 @@ const shares = ({ name, description }) =>
     };
   };
 
+/** The API groups by two dimensions at most, so each product is asked for apart. @param {Source} source @param {string} setting */
+async function versionRows(source, setting) {
+  const products = (await source.breakdown("product")).rows.map(({ key }) => filterValue(key[0]));
+  const ofProduct = async (/** @type {string} */ product) => {
+    const { rows } = await source.breakdown(`version,${setting}`, { product });
+    return rows.map((row) => ({ ...row, key: [product, ...row.key] }));
+  };
+  return withValues("version", (await Promise.all(products.map(ofProduct))).flat());
+}
+
 /** @param {string} setting @returns {Loader} */
 const byVersion = (setting) => async (source) => {
-  const { rows } = await source.breakdown(`version,${setting}`);
-  const parts = rows.map(({ key, sessions }) => ({
-    version: filterValue(key[0]),
-    value: filterValue(key[1]),
+  const rows = await versionRows(source, setting);
+  const parts = rows.map(({ key, value, filters, sessions }) => ({
+    version: filterValue(value),
+    release: filters,
+    value: filterValue(key[2]),
+    filters: { [setting]: key[2] },
     count: sessions,
   }));
   if (parts.every(({ value }) => value === "")) return noData("No version reports it.");
 
-  const groups = colourGroups(source.page, parts, setting);
-  const versions = [...Map.groupBy(parts, ({ version }) => version)].sort(([a], [b]) =>
-    byRelease(b, a),
-  );
+  const groups = colourGroups(source.page, parts);
+  const ordered = newestFirst(parts, ({ release }) => release);
+  const versions = [...Map.groupBy(ordered, ({ version }) => version)];
   const line = (/** @type {(typeof versions)[number]} */ [version, own]) => {
     const total = sum(own.map((part) => part.count));
     const slices = groups.flatMap(({ name, values, colour }) => {
@@ -175,7 +188,7 @@ const byVersion = (setting) => async (source) => {
     });
     const label = slices.map(({ title }) => title).join(", ");
     return [
-      h("a", { href: source.page.filterLink({ version }) }, valueName(version)),
+      h("a", { href: source.page.filterLink({ ...own[0]?.release }) }, valueName(version)),
       h(
         "div",
         { class: "stack", role: "img", "aria-label": label },
@@ -200,7 +213,8 @@ const byVersion = (setting) => async (source) => {
         ...MEASURES.map((m) => ({ label: nameOf(m), kind: /** @type {const} */ ("count") })),
       ],
       rows: rows.map((row) => [
-        ...row.key.map((key) => valueName(key)),
+        valueName(row.value),
+        valueName(row.key[2]),
         ...MEASURES.map((m) => row[m]),
       ]),
     },
