@@ -1,4 +1,4 @@
-//! Runs an engine and a collector under mixed load, restarting the collector now and then, and
+//! Runs an engine and a collector under mixed load, restarting the collector early on, and
 //! checks that the totals end exact and the memory flat. Linux only.
 
 mod load;
@@ -17,8 +17,10 @@ use serde_json::Value;
 
 use load::Load;
 
-/// The collector is restarted between these: killed and stopped in turn.
 const PERIODS: u32 = 12;
+/// One after each of the first periods: killed and stopped in turn. The collector then runs
+/// unbroken for the other two thirds, since a restart would hide a leak.
+const RESTARTS: u32 = 4;
 /// A pool's memory is touched as it is first used, so a small one reaches its size early.
 const CONFIG: &str = "{max_batch_size: 4, kv_cache_config: {max_tokens: 1024}}";
 /// What an allocator's moods explain.
@@ -62,7 +64,7 @@ fn main() -> Result<()> {
 
     print_head(&["minute", "requests", "engine MiB", "collector MiB", "then the collector is"]);
     let start = Instant::now();
-    let mut memory = [Vec::new(), Vec::new()];
+    let (mut engine_mib, mut collector_mib) = (Vec::new(), Vec::new());
     for number in 1..=PERIODS {
         let mut samples = [Vec::new(), Vec::new()];
         while samples[0].is_empty() || start.elapsed() < period * number {
@@ -74,21 +76,25 @@ fn main() -> Result<()> {
             }
         }
         let [of_engine, of_collector] = samples.map(Spread::of);
-        memory[0].push(of_engine.median);
-        memory[1].push(of_collector.median);
-        let is_killed = number % 2 == 1;
+        engine_mib.push(of_engine.median);
+        collector_mib.push(of_collector.median);
         let minute = (start.elapsed().as_secs_f64() / 60.0).round();
-        let fate = if is_killed { "killed" } else { "stopped" };
+        let is_killed = number % 2 == 1;
+        let fate = match number {
+            1..=RESTARTS if is_killed => "killed",
+            1..=RESTARTS => "stopped",
+            _ => "left running",
+        };
         print_row(&[&minute, &load.requests(), &of_engine, &of_collector, &fate]);
 
-        if is_killed {
-            collector.process.kill()?
-        } else {
-            collector.process.stop()?
-        };
-        // These requests' reports are lost.
-        load.round(&engine)?;
-        collector = start_collector(scratch.path(), &address)?;
+        if number <= RESTARTS {
+            let end = if is_killed { Process::kill } else { Process::stop };
+            end(&mut collector.process)?;
+            // These requests' reports are lost.
+            load.round(&engine)?;
+            collector = start_collector(scratch.path(), &address)?;
+            collector_mib.clear();
+        }
     }
 
     let caught_up = wait_for("exact totals", || Ok(load.check(&session(&collector)?).ok()));
@@ -105,16 +111,20 @@ fn main() -> Result<()> {
     );
     println!("\nThe totals are exact: {load}");
 
-    for (name, medians) in ["engine", "collector"].iter().zip(memory) {
-        // The first quarter is for warming up.
-        let quarters = Vec::from_iter(
-            medians.chunks(PERIODS as usize / 4).map(|quarter| Spread::of(quarter.to_vec()).median),
-        );
-        let (early, late) = (quarters[1], quarters[3]);
-        println!(
-            "The {name} had {early:.1} MiB in the second quarter, and {late:.1} MiB in the last."
-        );
-        ensure!(late <= early * MOST_GROWTH, "the {name}'s memory grew");
-    }
+    let verdicts = [check_flat("engine", &engine_mib), check_flat("collector", &collector_mib)];
+    verdicts.into_iter().collect()
+}
+
+/// Compares the second quarter of a process's life with the last. The first is for warming up.
+fn check_flat(name: &str, mib_by_period: &[f64]) -> Result<()> {
+    let periods = mib_by_period.len();
+    let quarters = mib_by_period.chunks(periods / 4);
+    let medians = Vec::from_iter(quarters.map(|quarter| Spread::of(quarter.to_vec()).median));
+    let (early, late) = (medians[1], medians[3]);
+    println!(
+        "The {name} ran {periods} periods of {PERIODS} unbroken, with {early:.1} MiB in the second \
+         quarter of them and {late:.1} MiB in the last."
+    );
+    ensure!(late <= early * MOST_GROWTH, "the {name}'s memory grew");
     Ok(())
 }
