@@ -1,4 +1,4 @@
-//! Runs one language or speech model on a thread of its own, and takes jobs for it.
+//! Runs one language or speech model on threads of its own, and takes jobs for it.
 
 mod step;
 mod worker;
@@ -18,6 +18,7 @@ use crate::api::ApiError;
 use crate::config::Config;
 use crate::scheduler::{Capacity, ModelSpec, Origin, Sequence};
 use crate::telemetry::Telemetry;
+use crate::threads;
 
 /// A decoder that keeps its keys and values in the executor's pools.
 pub(crate) trait Model: Send + 'static {
@@ -105,13 +106,12 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    /// The thread ends when the executor is dropped and its jobs are over.
+    /// The threads end when the executor is dropped and its jobs are over.
     pub(crate) fn start(model: impl Model, config: &Config, telemetry: &Telemetry) -> Result<Self> {
         let capacity = Capacity::new(&model.spec(), config)?;
         let worker = Worker::new(Box::new(model), capacity, telemetry.clone())?;
         let (jobs, inbox) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("executor".into());
-        thread.spawn(move || worker.run(&inbox))?;
+        threads::spawn_in_pool("executor", move || worker.run(&inbox))?;
         let max_queue_size = config.max_queue_size.get().min(Semaphore::MAX_PERMITS);
         Ok(Self {
             capacity,

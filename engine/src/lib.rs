@@ -15,6 +15,7 @@ mod generated;
 mod http_client;
 mod kv;
 mod llm;
+mod logging;
 mod perf;
 mod process;
 mod scheduler;
@@ -24,6 +25,7 @@ mod signals;
 mod source;
 mod speech;
 mod telemetry;
+mod threads;
 mod visual;
 
 /// For the lookup benchmark.

@@ -1,20 +1,18 @@
 //! The life of the process: arguments, start-up, signals and the exit code.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
 
 use crate::cli::{Cli, Command};
 use crate::config::ConfigFile;
 use crate::server::Server;
 use crate::signals::Signals;
 use crate::telemetry::{self, LifecyclePhase, Session};
-use crate::{disagg, serve};
+use crate::{disagg, logging, serve, threads};
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -23,8 +21,14 @@ const SIGNAL_BASE: u8 = 128;
 const SHUTDOWN_TIME: Duration = Duration::from_millis(200);
 
 /// Runs the command that the process's arguments name.
-pub fn run() -> ExitCode {
-    start_logging();
+///
+/// # Safety
+/// The process must have no other thread, since this changes its environment.
+#[expect(unsafe_code, reason = "see `threads::fix_count`")]
+pub unsafe fn run() -> ExitCode {
+    // SAFETY: the caller's promise.
+    unsafe { threads::fix_count() };
+    logging::start();
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) => return refuse(&error),
@@ -105,26 +109,4 @@ fn report(error: &anyhow::Error) -> u8 {
     let causes: Vec<_> = error.chain().filter_map(first_line).collect();
     let _ = writeln!(io::stderr(), "error: {}", causes.join(": "));
     FAILED
-}
-
-fn start_logging() {
-    let filter =
-        EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).from_env_lossy();
-    // The tokenizer logs the text that it works on, and the audio decoders what a file holds.
-    let filter = ["tokenizers=off", "symphonia=off"]
-        .into_iter()
-        .flat_map(str::parse)
-        .fold(filter, EnvFilter::add_directive);
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
-    // A panic's message may quote a prompt. Its place in the source may not.
-    std::panic::set_hook(Box::new(|panic| match panic.location() {
-        Some(location) => tracing::error!("panic at {location}"),
-        None => tracing::error!("panic"),
-    }));
 }

@@ -23,6 +23,16 @@ pub(crate) enum Origin {
     Transfer,
 }
 
+impl Origin {
+    /// The positions that cross-attention looks at.
+    pub(crate) fn encoder_len(self) -> usize {
+        match self {
+            Self::Features { positions } => positions,
+            Self::Tokens | Self::Transfer => 0,
+        }
+    }
+}
+
 /// A request as the scheduler sees it. `T` is whatever else its owner needs.
 pub(crate) struct Sequence<T> {
     /// The prompt, and then each generated token.
@@ -103,10 +113,7 @@ impl<T> Scheduler<T> {
         // The last token is always computed here: its logits choose the first of the reply.
         let before_last = &next.tokens[..next.tokens.len() - 1];
         let prefix = if self.shares(next) { before_last } else { &[] };
-        let positions = match next.origin {
-            Origin::Features { positions } => positions,
-            Origin::Tokens | Origin::Transfer => 0,
-        };
+        let positions = next.origin.encoder_len();
         let mut cross_lease = self.cross_pool.lease(&[], positions)?;
         let Some(mut lease) = self.pool.lease(prefix, next.max_len) else {
             self.cross_pool.release(cross_lease);

@@ -1,4 +1,4 @@
-//! The engine beside transformers and diffusers: the same weights, in f32, on one thread.
+//! The engine beside transformers and diffusers: the same weights, in f32, on as many threads.
 //!
 //! It needs micromamba.
 
@@ -24,6 +24,9 @@ struct Args {
     /// Measurements of each side
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// Threads for each side. With 0, each picks its own number, as it does for a user
+    #[arg(long, default_value_t = 1)]
+    threads: usize,
     /// `cargo bench` passes it
     #[arg(long, hide = true)]
     bench: bool,
@@ -92,14 +95,14 @@ fn complete(server: &Server, batch: usize, prompt_len: usize, tokens: u32) -> Re
 struct Peer(Child);
 
 impl Peer {
-    fn start() -> Result<Self> {
+    fn start(threads: usize) -> Result<Self> {
         let folder = binaries::repository().join("tests/python");
         let made =
             Command::new(folder.join("make-environment")).stderr(Stdio::inherit()).output()?;
         ensure!(made.status.success(), "cannot make the Python environment");
         let mut python =
             Command::new(format!("{}/bin/python", str::from_utf8(&made.stdout)?.trim()));
-        python.arg(folder.join("peer.py")).env("OMP_NUM_THREADS", "1");
+        set_threads(python.arg(folder.join("peer.py")), "OMP_NUM_THREADS", threads);
         Ok(Self(python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?))
     }
 
@@ -112,6 +115,13 @@ impl Peer {
     }
 }
 
+fn set_threads(command: &mut Command, variable: &str, threads: usize) {
+    match threads {
+        0 => command.env_remove(variable),
+        _ => command.env(variable, threads.to_string()),
+    };
+}
+
 /// Seconds of CPU and on the clock.
 fn timed(pid: u32, work: impl FnOnce() -> Result<()>) -> Result<[f64; 2]> {
     let (cpu_before, start) = (cpu_time(pid)?, Instant::now());
@@ -120,18 +130,19 @@ fn timed(pid: u32, work: impl FnOnce() -> Result<()>) -> Result<[f64; 2]> {
 }
 
 fn main() -> Result<()> {
-    let Args { words, rounds, .. } = Args::parse();
+    let Args { words, rounds, threads, .. } = Args::parse();
     let is_wanted = |workload: &&Workload| {
         words.is_empty() || words.iter().any(|word| workload.name.contains(word))
     };
     let mut config = tempfile::NamedTempFile::new()?;
     writeln!(config, "kv_cache_config: {{enable_block_reuse: false}}")?;
-    let mut peer = Peer::start()?;
+    let mut peer = Peer::start(threads)?;
 
     print_head(&["work", "engine, CPU s", "peer, CPU s", "engine / peer", "engine, s", "peer, s"]);
     for Workload { name, model, run } in WORKLOADS.iter().filter(is_wanted) {
         let mut command = engine::command(&["serve", model, "--no-telemetry", "--config"], "")?;
-        let server = engine::start(command.arg(config.path()).env("RAYON_NUM_THREADS", "1"))?;
+        set_threads(&mut command, "RAYON_NUM_THREADS", threads);
+        let server = engine::start(command.arg(config.path()))?;
         let results = interleave(1 + rounds, &mut [true, false], |is_engine| match is_engine {
             true => timed(server.process.id(), || run(&server)),
             false => timed(peer.0.id(), || peer.run(name)),

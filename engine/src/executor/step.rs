@@ -3,10 +3,14 @@
 
 use std::ops::Range;
 
-use candle_core::{DType, Device, Result, Tensor};
+use candle_core::{DType, Device, IndexOp, Result, Tensor};
 
 use crate::kv::{BlockId, KvStore};
-use crate::scheduler::{Chunk, Origin, Running};
+use crate::scheduler::{Chunk, Running};
+
+/// A prompt attends in bands of this many rows, each to the keys up to its own end. Few of the
+/// scores that the causal mask hides are then computed.
+const BAND_ROWS: usize = 64;
 
 pub(super) struct Stores {
     pub own: KvStore,
@@ -34,6 +38,19 @@ impl Part<'_> {
     fn rows(&self, all: &Tensor) -> Result<Tensor> {
         all.narrow(0, self.first_row, self.tokens.len())
     }
+
+    /// The attention of `band`, some of this part's rows, to all that comes before each.
+    fn attend_causally(
+        &self,
+        band: Range<usize>,
+        queries: &Tensor,
+        [keys, values]: &[Tensor; 2],
+    ) -> Result<Tensor> {
+        let visible = self.positions.start + band.end;
+        let mask = self.causal_mask.as_ref().map(|mask| mask.i((band.clone(), ..visible)));
+        let known = [keys.i(..visible)?, values.i(..visible)?];
+        attend(&self.rows(queries)?.i(band)?, &known, mask.transpose()?.as_ref())
+    }
 }
 
 impl<'a> Step<'a> {
@@ -52,10 +69,7 @@ impl<'a> Step<'a> {
                 positions: positions.clone(),
                 blocks: running.blocks(),
                 cross_blocks: running.cross_blocks(),
-                encoder_len: match running.sequence.origin {
-                    Origin::Features { positions } => positions,
-                    Origin::Tokens | Origin::Transfer => 0,
-                },
+                encoder_len: running.sequence.origin.encoder_len(),
                 causal_mask: None,
             }
         };
@@ -90,16 +104,20 @@ impl<'a> Step<'a> {
         values: &Tensor,
     ) -> Result<Tensor> {
         let store = &mut self.stores.own;
-        let outputs = self.parts.iter_mut().map(|part| {
+        let mut outputs = Vec::new();
+        for part in &mut self.parts {
             let Range { start, end } = part.positions;
             if end - start > 1 && part.causal_mask.is_none() {
                 part.causal_mask = Some(causal_mask(start, end)?);
             }
             store.write(layer, part.blocks, start, &[part.rows(keys)?, part.rows(values)?])?;
             let known = store.read(layer, part.blocks, end)?;
-            attend(&part.rows(queries)?, &known, part.causal_mask.as_ref())
-        });
-        Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0)
+            for first in (0..end - start).step_by(BAND_ROWS) {
+                let band = first..(first + BAND_ROWS).min(end - start);
+                outputs.push(part.attend_causally(band, queries, &known)?);
+            }
+        }
+        Tensor::cat(&outputs, 0)
     }
 
     /// As [`Self::self_attention`], over what [`super::Model::encode`] gave for each request.

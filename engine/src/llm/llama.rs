@@ -1,10 +1,11 @@
 //! The Llama decoder. Rows of several requests go through each layer together.
 
 mod config;
+mod linear;
 
 use anyhow::Context;
 use candle_core::{DType, Device, Module, Result, Tensor};
-use candle_nn::{Embedding, Linear, RmsNorm, VarBuilder, rms_norm};
+use candle_nn::{Embedding, RmsNorm, VarBuilder, rms_norm};
 
 pub(super) use config::LlamaConfig;
 
@@ -12,6 +13,7 @@ use crate::executor::{Model, Step};
 use crate::kv::KvShape;
 use crate::scheduler::ModelSpec;
 use crate::source::ModelSource;
+use linear::Linear;
 
 pub(super) struct Llama {
     pub fingerprint: u64,
@@ -57,9 +59,9 @@ impl Llama {
             rotary_frequencies: Tensor::new(frequencies, &Device::Cpu)?.unsqueeze(0)?,
             norm: rms_norm(hidden, config.rms_norm_eps, weights.pp("model.norm"))?,
             head: if config.tie_word_embeddings {
-                Linear::new(embedding.embeddings().clone(), None)
+                Linear::tied_to(embedding.embeddings())
             } else {
-                linear(hidden, vocabulary, weights.pp("lm_head"))?
+                Linear::load(hidden, vocabulary, weights.pp("lm_head"))?
             },
             embedding,
             layers,
@@ -75,14 +77,14 @@ impl Layer {
         let norm = |name| rms_norm(hidden, config.rms_norm_eps, weights.pp(name));
         Ok(Self {
             attention_norm: norm("input_layernorm")?,
-            query: linear(hidden, query_size, weights.pp("self_attn.q_proj"))?,
-            key: linear(hidden, kv_size, weights.pp("self_attn.k_proj"))?,
-            value: linear(hidden, kv_size, weights.pp("self_attn.v_proj"))?,
-            output: linear(query_size, hidden, weights.pp("self_attn.o_proj"))?,
+            query: Linear::load(hidden, query_size, weights.pp("self_attn.q_proj"))?,
+            key: Linear::load(hidden, kv_size, weights.pp("self_attn.k_proj"))?,
+            value: Linear::load(hidden, kv_size, weights.pp("self_attn.v_proj"))?,
+            output: Linear::load(query_size, hidden, weights.pp("self_attn.o_proj"))?,
             mlp_norm: norm("post_attention_layernorm")?,
-            gate: linear(hidden, inner, weights.pp("mlp.gate_proj"))?,
-            up: linear(hidden, inner, weights.pp("mlp.up_proj"))?,
-            down: linear(inner, hidden, weights.pp("mlp.down_proj"))?,
+            gate: Linear::load(hidden, inner, weights.pp("mlp.gate_proj"))?,
+            up: Linear::load(hidden, inner, weights.pp("mlp.up_proj"))?,
+            down: Linear::load(inner, hidden, weights.pp("mlp.down_proj"))?,
         })
     }
 }
@@ -118,11 +120,6 @@ impl Model for Llama {
         }
         self.head.forward(&self.norm.forward(&step.last_rows(&hidden)?)?)
     }
-}
-
-/// With a bias if the checkpoint has one.
-fn linear(inputs: usize, outputs: usize, weights: VarBuilder) -> Result<Linear> {
-    candle_nn::linear_b(inputs, outputs, weights.contains_tensor("bias"), weights)
 }
 
 /// A checksum of one row of each layer's key and value weights, which any fine-tune changes.
