@@ -1,5 +1,6 @@
 //! What every route shares: OpenAI's error object, request parameters and the list of models.
 
+mod body;
 mod decoders;
 mod error;
 mod form;
@@ -8,11 +9,12 @@ mod params;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub(crate) use body::read_body;
 pub(crate) use decoders::Decoders;
 pub(crate) use error::ApiError;
 pub(crate) use form::{Form, UploadLimit};
 pub(crate) use models::{ModelCard, Models, listed_model, model_routes};
-pub(crate) use params::{Params, in_plain_words, read_body};
+pub(crate) use params::{Params, in_plain_words};
 
 /// Seconds since 1970, for the `created` field of a reply.
 pub(crate) fn unix_time() -> u64 {

@@ -20,9 +20,13 @@ impl ApiError {
         Self { status: status.as_u16(), message: message.into(), param: None, code: None }
     }
 
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
     /// A 400 that names the parameter. `rule` follows its name: "must be at least 1".
     pub(crate) fn invalid(param: &str, rule: impl std::fmt::Display) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, format!("`{param}` {rule}")).with_param(param)
+        Self::bad_request(format!("`{param}` {rule}")).with_param(param)
     }
 
     /// A 503: the same request may succeed later.

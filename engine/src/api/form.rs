@@ -1,19 +1,13 @@
 //! Reads a request that may carry files: a multipart form, or JSON with the files in base64.
 
-use std::time::Duration;
-
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::StreamExt;
 use serde_json::{Map, Value};
 
+use super::body::read_within;
 use super::{ApiError, Params};
-
-/// How long an oversized body is read and thrown away. A sender that is cut off while it
-/// still writes sees a reset connection, and never the reason.
-const DISCARD_TIME: Duration = Duration::from_secs(5);
 
 const FILE_FIELDS: &[&str] = &["file", "image", "input_reference", "mask"];
 
@@ -36,12 +30,18 @@ pub(crate) struct Form {
 impl Form {
     pub(crate) async fn read(request: Request, limit: UploadLimit) -> Result<Self, ApiError> {
         let (parts, body) = request.into_parts();
-        let body = read_within(body, limit).await?;
+        let body = read_within(body, limit.bytes).await?.ok_or_else(|| {
+            let UploadLimit { bytes, setting } = limit;
+            ApiError::bad_request(format!("the upload is over {bytes} bytes ({setting})"))
+        })?;
         let content_type = parts.headers.get(header::CONTENT_TYPE);
         let content_type = content_type.map_or(&[][..], |value| value.as_bytes());
         if !content_type.to_ascii_lowercase().starts_with(b"multipart/") {
             let params = Params::parse(&body).map_err(|error| {
-                bad_request(format!("{}; send JSON or multipart/form-data", error.message()))
+                ApiError::bad_request(format!(
+                    "{}; send JSON or multipart/form-data",
+                    error.message()
+                ))
             })?;
             let files = Vec::new();
             return Ok(Self { params, files });
@@ -118,27 +118,8 @@ fn decode_inline(value: &Value) -> Option<Bytes> {
     BASE64_STANDARD.decode(unwrapped).ok().map(Bytes::from)
 }
 
-async fn read_within(body: Body, limit: UploadLimit) -> Result<Vec<u8>, ApiError> {
-    let mut chunks = body.into_data_stream();
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| bad_request("the body was cut short"))?;
-        if bytes.len() + chunk.len() > limit.bytes {
-            drop(bytes);
-            let discard = async { while let Some(Ok(_)) = chunks.next().await {} };
-            let _ = tokio::time::timeout(DISCARD_TIME, discard).await;
-            let UploadLimit { bytes, setting } = limit;
-            return Err(bad_request(format!("the upload is over {bytes} bytes ({setting})")));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
-}
-
 fn malformed() -> ApiError {
-    bad_request("the body is not a whole multipart form with the boundary that Content-Type names")
-}
-
-fn bad_request(message: impl Into<String>) -> ApiError {
-    ApiError::new(StatusCode::BAD_REQUEST, message)
+    ApiError::bad_request(
+        "the body is not a whole multipart form with the boundary that Content-Type names",
+    )
 }

@@ -4,12 +4,10 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use axum::body::Body;
-use axum::http::StatusCode;
-use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::ApiError;
+use super::{ApiError, read_body};
 
 /// Several times the longest prompt of any model that runs on a CPU.
 const MAX_JSON_BYTES: usize = 2 << 20;
@@ -26,9 +24,9 @@ impl Params {
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, ApiError> {
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        serde_json::from_slice(json)
-            .map(Self)
-            .map_err(|error| bad(format!("the body is not a JSON object: {error}")))
+        serde_json::from_slice(json).map(Self).map_err(|error| {
+            ApiError::bad_request(format!("the body is not a JSON object: {error}"))
+        })
     }
 
     pub(crate) fn optional<T: DeserializeOwned>(
@@ -77,25 +75,6 @@ impl Params {
             value => Ok(value),
         }
     }
-}
-
-/// The whole body, unless it is over `limit` bytes.
-pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, ApiError> {
-    let mut chunks = body.into_data_stream();
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| bad("the body was cut short".into()))?;
-        if bytes.len() + chunk.len() > limit {
-            let message = format!("the body is over {limit} bytes");
-            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
-}
-
-fn bad(message: String) -> ApiError {
-    ApiError::new(StatusCode::BAD_REQUEST, message)
 }
 
 /// serde's message, without the names of Rust's types.

@@ -3,7 +3,6 @@
 
 use std::collections::HashMap;
 
-use axum::http::StatusCode;
 use candle_core::safetensors::Load;
 use candle_core::{Device, Tensor};
 use safetensors::{Dtype, SafeTensors};
@@ -69,5 +68,5 @@ pub(super) fn kv(
 }
 
 pub(super) fn malformed(cause: impl std::fmt::Display) -> ApiError {
-    ApiError::new(StatusCode::BAD_REQUEST, format!("the KV transfer is not usable: {cause}"))
+    ApiError::bad_request(format!("the KV transfer is not usable: {cause}"))
 }

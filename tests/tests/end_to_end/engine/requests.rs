@@ -62,6 +62,15 @@ fn a_bad_request_gets_a_400_that_names_the_parameter_and_none_is_logged() -> Res
 }
 
 #[test]
+fn a_caller_that_is_still_sending_an_oversized_body_gets_its_413() -> Result<()> {
+    let toy = Toy::new()?;
+    let engine = toy.serve("", &[])?;
+    let reply = engine.post_bytes(COMPLETIONS, "application/json", &vec![b' '; 32 << 20])?;
+    assert!(reply.status == 413 && reply.text().contains("over 2097152 bytes"), "{}", reply.text());
+    Ok(())
+}
+
+#[test]
 fn a_seed_repeats_a_reply_and_a_stop_string_cuts_it() -> Result<()> {
     let toy = Toy::new()?;
     let engine = toy.serve("", &[])?;
