@@ -1,5 +1,6 @@
 //! Fetches a model's files from the Hugging Face hub. What is cached needs no connection.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -37,6 +38,8 @@ pub(super) struct Repository {
     token: Option<String>,
     offline: bool,
     cache: Cache,
+    /// Files that the hub lacks. The cache can note them only once it has a commit.
+    absent: RefCell<Vec<String>>,
 }
 
 /// What the hub says of a file.
@@ -65,6 +68,7 @@ impl Repository {
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),
             cache: Cache::from_env(id)?,
+            absent: RefCell::default(),
         })
     }
 
@@ -81,9 +85,9 @@ impl Repository {
             return Ok(None);
         }
         let Some(metadata) = self.metadata(pinned.as_deref().unwrap_or("main"), file)? else {
+            self.absent.borrow_mut().push(file.to_owned());
             if let Some(commit) = &pinned {
-                // Only saves asking again, so a read-only cache is no failure.
-                let _ = self.cache.set_absent(commit, file);
+                self.note_absent(commit);
             }
             return Ok(None);
         };
@@ -101,7 +105,8 @@ impl Repository {
         if self.offline {
             format!("{file} is not in the cache; unset HF_HUB_OFFLINE to download it")
         } else {
-            format!("no such folder, and the hub has no {file} under this id; check its spelling")
+            let host = self.host();
+            format!("no such folder, and {host} has no {file} under this id; check its spelling")
         }
     }
 
@@ -115,7 +120,15 @@ impl Repository {
             outcome
         })?;
         self.cache.set_commit(commit)?;
+        self.note_absent(commit);
         Ok(path)
+    }
+
+    /// So that the next start need not ask again. A read-only cache is no failure.
+    fn note_absent(&self, commit: &str) {
+        for file in self.absent.take() {
+            let _ = self.cache.set_absent(commit, &file);
+        }
     }
 
     fn metadata(&self, revision: &str, file: &str) -> Result<Option<Metadata>> {

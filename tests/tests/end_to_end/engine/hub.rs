@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use hushbeat_tests::engine;
 use serde_json::json;
 
-use super::lifecycle::failure;
+use super::lifecycle::{failure, run};
 use super::toy::{Toy, complete};
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
@@ -36,7 +36,7 @@ fn hub(toy: &Toy) -> Result<(String, Receiver<String>)> {
 /// A download from the start breaks off half way, so each must be resumed.
 fn answer(mut stream: TcpStream, head: &str, folder: &Path) -> Result<()> {
     let path = head.split(' ').nth(1).context("no path")?;
-    let file = path.rsplit('/').next().context("no file")?;
+    let file = path.splitn(6, '/').last().context("no file")?;
     let content =
         fs::read(folder.join(file)).ok().filter(|_| path.starts_with("/acme/toy/resolve/"));
     let Some(content) = content else {
@@ -50,7 +50,7 @@ fn answer(mut stream: TcpStream, head: &str, folder: &Path) -> Result<()> {
         None if head.starts_with("HEAD") => (200, &[][..]),
         None => (200, &content[..content.len() / 2]),
     };
-    let (length, etag) = (content.len() - from.unwrap_or(0), file.replace(['.', '_'], "-"));
+    let (length, etag) = (content.len() - from.unwrap_or(0), file.replace(['.', '_', '/'], "-"));
     let headers =
         format!("Content-Length: {length}\r\nETag: \"{etag}\"\r\nX-Repo-Commit: {COMMIT}");
     write!(stream, "HTTP/1.1 {status} OK\r\n{headers}\r\n\r\n")?;
@@ -58,7 +58,11 @@ fn answer(mut stream: TcpStream, head: &str, folder: &Path) -> Result<()> {
 }
 
 fn serve(toy: &Toy, id: &str, hub_url: &str) -> Result<Command> {
-    let mut command = toy.command(&["serve", id])?;
+    through_hub(toy, &["serve", id], hub_url)
+}
+
+fn through_hub(toy: &Toy, args: &[&str], hub_url: &str) -> Result<Command> {
+    let mut command = toy.command(args)?;
     command.env_remove("HF_HUB_CACHE").env_remove("HF_HUB_OFFLINE");
     command.env("HF_HOME", toy.path()).env("HF_ENDPOINT", hub_url).env("HF_TOKEN", "hf_test");
     Ok(command)
@@ -88,6 +92,24 @@ fn a_model_is_downloaded_once_into_the_hugging_face_layout() -> Result<()> {
 }
 
 #[test]
+fn a_file_found_absent_before_the_first_download_is_not_asked_for_again() -> Result<()> {
+    let toy = Toy::new()?;
+    let folder = Path::new(toy.path());
+    fs::create_dir(folder.join("unet"))?;
+    fs::remove_file(folder.join("config.json"))?;
+    toy.write("model_index.json", r#"{"_class_name": "DDPMPipeline"}"#)?;
+    toy.write("unet/config.json", "{}")?;
+    toy.write("scheduler_config.json", "{}")?;
+    let (url, requests) = hub(&toy)?;
+    for asks in [true, false] {
+        let (code, output) =
+            run(&mut through_hub(&toy, &["telemetry", "preview", "acme/toy"], &url)?)?;
+        assert_eq!((code, requests.try_iter().count() > 0), (0, asks), "{output}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_model_that_cannot_be_fetched_gets_one_line_with_the_cure() -> Result<()> {
     let toy = Toy::new()?;
     let (url, requests) = hub(&toy)?;
@@ -101,6 +123,7 @@ fn a_model_that_cannot_be_fetched_gets_one_line_with_the_cure() -> Result<()> {
 
     for (id, url, cure) in [
         ("acme/typo", url.as_str(), "check its spelling"),
+        ("acme/typo", &url, &url),
         ("./missing", &url, "no such folder"),
         ("acme/toy", &Toy::new()?.capture.url, "check HF_ENDPOINT"),
     ] {
