@@ -97,7 +97,6 @@ fn load_pipeline(
 /// Runs one step, so that weights which load but cannot run fail the start and not a request.
 fn warm_up(pipeline: Arc<dyn Pipeline>) -> Result<(), ApiError> {
     let task = Task {
-        prompt: String::new(),
         size: pipeline.profile().size,
         steps: 1,
         seed: 0,

@@ -43,8 +43,6 @@ pub(super) struct Profile {
 
 /// A request with every default filled in and every limit checked.
 pub(crate) struct Task {
-    #[expect(dead_code, reason = "no pipeline so far is conditioned on text")]
-    pub prompt: String,
     pub size: Size,
     pub steps: usize,
     pub seed: u64,

@@ -38,8 +38,9 @@ pub(super) fn resolve(
     config: &Config,
 ) -> Result<Resolved, ApiError> {
     let params = &mut form.params;
+    // No pipeline is conditioned on text, so only the prompt's type is checked.
+    params.optional::<String>("prompt")?;
     let task = Task {
-        prompt: params.optional("prompt")?.unwrap_or_default(),
         size: size(params, profile, config)?,
         steps: steps(params, profile, config)?,
         // Any JSON parser can carry a seed of 32 bits, and the noise reads no more.
