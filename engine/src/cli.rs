@@ -37,21 +37,38 @@ Examples:
   hushbeat-engine serve ./my-model --listen 0.0.0.0:9000 --config engine.yaml --perf-metrics
   hushbeat-engine serve ./my-model --role context --no-telemetry
 
-Environment:
-  HUSHBEAT_ENDPOINT       the collector that telemetry goes to [default: http://127.0.0.1:8787]
-  HUSHBEAT_DEPLOYMENT_ID  a UUID that joins the processes of one deployment
+Environment (for telemetry's, see `hushbeat-engine telemetry --help`):
   HF_HOME, HF_HUB_CACHE   where models are cached [default: ~/.cache/huggingface]
   HF_ENDPOINT, HF_TOKEN   the model hub, and the token for it
   HF_HUB_OFFLINE          1 uses the cache alone
-  RAYON_NUM_THREADS       threads for inference [default: every core]
+  HTTPS_PROXY, NO_PROXY   a proxy for downloads
+  RAYON_NUM_THREADS       threads for inference [default: every physical core]
   RUST_LOG                what to log [default: info]";
 
 const DISAGG_HELP: &str = "\
 Example:
   hushbeat-engine disagg --context http://10.0.0.1:8000 --generation http://10.0.0.2:8000
+  hushbeat-engine disagg --listen 0.0.0.0:9000 --perf-metrics \\
+    --context http://ctx1:8000 http://ctx2:8000 --generation http://gen1:8000
 
 KV blocks travel unencrypted and unauthenticated: keep the workers on a private network.
-Give every process the same UUID in HUSHBEAT_DEPLOYMENT_ID to count them as one deployment.";
+Give every process the same UUID in HUSHBEAT_DEPLOYMENT_ID to count them as one deployment.
+`hushbeat-engine telemetry --help` lists the other variables.";
+
+const TELEMETRY_HELP: &str = "\
+Examples:
+  hushbeat-engine telemetry status --config engine.yaml
+  hushbeat-engine telemetry preview ./my-model --config engine.yaml --role context
+  hushbeat-engine telemetry off
+
+Environment:
+  HUSHBEAT_DISABLED, DO_NOT_TRACK  1 sends nothing
+  HUSHBEAT_ENDPOINT                the collector's URL [default: http://127.0.0.1:8787]
+  HUSHBEAT_TOKEN                   a bearer token, sent only to HUSHBEAT_ENDPOINT
+  HUSHBEAT_INTERVAL                seconds between reports [default: 600]
+  HUSHBEAT_LOCAL                   a file to append reports to, in place of sending them
+  HUSHBEAT_DEPLOYMENT_ID           a UUID that joins the processes of one deployment
+  HUSHBEAT_FORCE                   1 reports in CI too. It beats no opt-out";
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -62,7 +79,7 @@ pub(crate) enum Command {
     #[command(after_help = DISAGG_HELP)]
     Disagg(DisaggArgs),
     /// See what usage telemetry is sent, or turn it off
-    #[command(subcommand)]
+    #[command(subcommand, after_help = TELEMETRY_HELP)]
     Telemetry(TelemetryCommand),
 }
 

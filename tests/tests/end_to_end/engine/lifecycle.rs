@@ -96,6 +96,20 @@ fn a_busy_port_gets_one_line_with_the_cure() -> Result<()> {
 }
 
 #[test]
+fn a_wrong_url_or_address_is_bad_usage_with_an_example() -> Result<()> {
+    let toy = Toy::new()?;
+    for (args, example) in [
+        (&["disagg", "--context", "localhost:8001"][..], "such as http://10.0.0.1:8000"),
+        (&["serve", toy.path(), "--listen", "8000"], "such as 127.0.0.1:8000"),
+    ] {
+        let (code, output) = run(&mut toy.command(args)?)?;
+        let line = output.lines().next().unwrap_or_default();
+        assert!(code == 2 && line.contains(example), "{output}");
+    }
+    Ok(())
+}
+
+#[test]
 fn consent_is_read_before_anything_is_validated() -> Result<()> {
     const OPT_OUT: &str = "telemetry_config: {disabled: yes}\nmax_batch_size: many";
     for (config, args, code, sends) in [
