@@ -105,8 +105,12 @@ impl Envelope {
                 .then_some(items)
                 .ok_or(Rule::EventCount)
         })?;
-        let events = items.iter().filter_map(|item| read_event(item, reader).transpose());
-        let events = events.collect::<Result<_, _>>()?;
+        let mut events = Vec::with_capacity(items.len());
+        for item in items {
+            if let Some(event) = read_event(item, reader)? {
+                events.push(event);
+            }
+        }
         object.finish(reader);
         Ok(Self {
             client_id,

@@ -23,7 +23,17 @@ static PUBLIC_PART: LazyLock<Regex> = LazyLock::new(|| {
 
 fn public_part(text: &str) -> Option<String> {
     let text = text.strip_prefix('v').unwrap_or(text);
+    if is_three_numbers(text) {
+        return Some(text.to_owned());
+    }
     let (public, rest) = text.split_at(PUBLIC_PART.find(text)?.end());
     let numbers_go_on = rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit());
     (!numbers_go_on).then(|| public.to_owned())
+}
+
+/// Every report has a version, and most are spared the pattern, which is slow.
+fn is_three_numbers(text: &str) -> bool {
+    let is_number =
+        |part: &str| matches!(part.len(), 1..=4) && part.bytes().all(|b| b.is_ascii_digit());
+    text.split('.').count() == 3 && text.split('.').all(is_number)
 }
