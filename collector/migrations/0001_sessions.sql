@@ -1,82 +1,58 @@
 -- SQLite, PostgreSQL and CockroachDB all run this file. Times are milliseconds and days are whole
 -- days since 1970, in UTC. Booleans are 0 or 1.
 
--- One row a session, so that a heartbeat costs one write. `state` and `usage` are the record, as
--- JSON; every other column is derived from them for queries.
+-- One row a session, so that a heartbeat costs one write.
 CREATE TABLE sessions (
     id TEXT NOT NULL PRIMARY KEY,
-    -- Counts the writes, so that two collectors cannot both create a session.
+    -- Rises with each write, from a random start, so that a writer can tell if another was quicker.
     revision BIGINT NOT NULL,
-    first_seen_ms BIGINT NOT NULL,
-    last_seen_ms BIGINT NOT NULL,
-    -- Indexed in place of `last_seen_ms`, which changes with every report.
-    last_hour BIGINT NOT NULL,
+    -- The pack that holds the session as it is now, or 0 if it is loose.
+    pack BIGINT NOT NULL,
+    -- The pack that last took it, times 4096, plus its slot there. It stays while it is loose.
+    place BIGINT,
     last_day BIGINT NOT NULL,
-    interval_ms BIGINT NOT NULL,
+    last_seen_ms BIGINT NOT NULL,
+    -- These three are for a quick look in SQL. The collector does not read them.
     product TEXT NOT NULL,
     version TEXT,
-    schema_version TEXT,
-    source TEXT,
-    runtime_kind TEXT NOT NULL,
-    initial_report TEXT NOT NULL,
-    ingress_point TEXT,
-    disagg_role TEXT,
-    deployment TEXT,
-    stage TEXT,
-    outcome TEXT,
-    termination_kind TEXT,
-    failed_component TEXT,
-    failed_model_component TEXT,
-    system_part BIGINT,
-    llm_part BIGINT,
-    visual_gen_part BIGINT,
-    exit_part BIGINT,
-    load_sec TEXT,
-    load_bin BIGINT,
-    warmup_sec TEXT,
-    warmup_bin BIGINT,
-    duration_sec BIGINT,
-    peak_queued BIGINT,
-    peak_active BIGINT,
-    has_llm_bins BIGINT NOT NULL,
-    has_visual_gen_bins BIGINT NOT NULL,
     requests BIGINT,
-    errors BIGINT,
-    prompt_tokens BIGINT,
-    generated_tokens BIGINT,
-    reused_tokens BIGINT,
-    saturated BIGINT NOT NULL,
-    state TEXT NOT NULL,
-    usage TEXT NOT NULL
+    -- Its state and its newest usage, as `session/record.rs` writes them.
+    record BYTEA NOT NULL
 );
-CREATE INDEX sessions_by_hour ON sessions (last_hour);
-CREATE INDEX sessions_by_deployment ON sessions (deployment);
+CREATE INDEX sessions_by_pack ON sessions (pack, last_day, id);
 
--- A session's cumulative usage at the end of each day on which it reported, but the last, which is
--- in `sessions`. Usage over any days is one row less another.
+-- A session's cumulative usage at the end of each day on which it reported, but the last.
 CREATE TABLE days (
     session TEXT NOT NULL,
     -- -1 for the baseline that retention leaves in place of the expired days.
     day BIGINT NOT NULL,
-    -- The next day on which the session reported.
-    next_day BIGINT NOT NULL,
-    requests BIGINT,
-    errors BIGINT,
-    prompt_tokens BIGINT,
-    generated_tokens BIGINT,
-    reused_tokens BIGINT,
-    saturated BIGINT NOT NULL,
-    usage TEXT NOT NULL,
-    PRIMARY KEY (session, next_day, day)
+    usage BYTEA NOT NULL,
+    PRIMARY KEY (session, day)
 );
--- These hold the amounts too, so that adding them up reads none of the wide rows.
-CREATE INDEX days_by_day ON days (
-    day, next_day, session,
-    requests, errors, prompt_tokens, generated_tokens, reused_tokens, saturated
+
+-- Copies of up to 4096 sessions, column by column, for queries. They are derived: empty these two
+-- tables and make every session loose, and the collector builds them again.
+CREATE TABLE packs (
+    id BIGINT NOT NULL PRIMARY KEY,
+    made_ms BIGINT NOT NULL,
+    slots BIGINT NOT NULL,
+    -- Small packs are merged.
+    is_small BIGINT NOT NULL,
+    -- The first and last days on which any of its sessions reported.
+    first_day BIGINT NOT NULL,
+    last_day BIGINT NOT NULL,
+    -- A bit for each slot whose session is now in another pack, or gone. Null if there is none.
+    stale BYTEA
 );
-CREATE INDEX days_by_session ON days (
-    session, next_day, day,
-    requests, errors, prompt_tokens, generated_tokens, reused_tokens, saturated
+
+-- A pack's column, or a week of one that has history. The days say which queries need it.
+CREATE TABLE pack_columns (
+    pack BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    until_day BIGINT NOT NULL,
+    first_day BIGINT NOT NULL,
+    data BYTEA NOT NULL,
+    PRIMARY KEY (pack, name, until_day, first_day)
 );
 
 -- A system, a configuration or an ending, stored once for all the sessions that share it.
@@ -87,14 +63,6 @@ CREATE TABLE parts (
     used_day BIGINT NOT NULL,
     kind TEXT NOT NULL,
     document TEXT NOT NULL
-);
-
--- Each part's value, as JSON, in each dimension that it knows.
-CREATE TABLE facts (
-    dimension TEXT NOT NULL,
-    part BIGINT NOT NULL,
-    value TEXT NOT NULL,
-    PRIMARY KEY (dimension, part)
 );
 
 -- Deleted sessions, whose later reports are dropped.

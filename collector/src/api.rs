@@ -14,9 +14,9 @@ use utoipa::IntoResponses;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::error::{ApiError, ErrorBody};
+use crate::error::ErrorBody;
 use crate::state::AppState;
-use crate::store::{Dimension, MAX_ROWS};
+use crate::store::Dimension;
 
 /// Every route under `/api/v1`. The caller checks tokens and limits.
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
@@ -52,16 +52,7 @@ fn names(dimensions: &[Dimension]) -> Vec<String> {
     names.collect()
 }
 
-/// An answer with rows missing would mislead, so there is none.
-fn complete<T>(rows: Vec<T>) -> Result<Vec<T>, ApiError> {
-    let advice = "the answer has too many rows; add a filter, or group by something coarser";
-    match rows.len() > MAX_ROWS {
-        true => Err(query::bad("by", advice)),
-        false => Ok(rows),
-    }
-}
-
-/// Orders keys alike on every store, whose collations differ: numbers by size, unknown last.
+/// Orders keys: numbers by size, unknown last.
 fn key_order(key: &[Value]) -> Vec<(bool, Option<i64>, String)> {
     let place = |value: &Value| (value.is_null(), value.as_i64(), value.to_string());
     key.iter().map(place).collect()

@@ -104,6 +104,9 @@ impl From<StoreError> for ApiError {
         match cause {
             StoreError::Busy => Self::Overloaded,
             StoreError::TimedOut => Self::SlowQuery,
+            StoreError::TooManyRows => {
+                Self::BadQuery { field: Some("by".into()), message: cause.to_string().into() }
+            }
             _ => {
                 if let Ok(mut logged) = LOGGED.try_lock()
                     && logged.is_none_or(|at| at.elapsed() >= OUTAGE_LOG_INTERVAL)

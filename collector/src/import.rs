@@ -55,20 +55,29 @@ pub(crate) fn records<'a>(
 
 fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
     let text = str::from_utf8(record).map_err(|_| Broken::Encoding)?;
+    let report = |format: Format| {
+        if record.len() > limits::BODY_BYTES {
+            return Err(BadRecord::TooLarge);
+        }
+        let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
+        let lacks_manifest = accepted.product == OTHER;
+        Ok(Record { entry: Entry::Report(accepted.report), lacks_manifest })
+    };
+    // Most records are good envelopes, which need no first look at their keys.
+    if text.contains("eventSchemaVer")
+        && let Ok(record) = report(Format::Envelope)
+    {
+        return Ok(record);
+    }
     let keys: BTreeMap<String, IgnoredAny> =
         serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
-    let format = if keys.contains_key("events") || keys.contains_key("eventSchemaVer") {
-        Format::Envelope
+    if keys.contains_key("events") || keys.contains_key("eventSchemaVer") {
+        report(Format::Envelope)
     } else if keys.contains_key("uuid") || keys.contains_key("log_time") {
-        Format::Vllm
+        report(Format::Vllm)
     } else {
         let value = serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
         let entry = Entry::Backup(BackupLine::parse(&value).ok_or(BadRecord::UnknownKind)??);
-        return Ok(Record { entry, lacks_manifest: false });
-    };
-    if record.len() > limits::BODY_BYTES {
-        return Err(BadRecord::TooLarge);
+        Ok(Record { entry, lacks_manifest: false })
     }
-    let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
-    Ok(Record { entry: Entry::Report(accepted.report), lacks_manifest: accepted.product == OTHER })
 }

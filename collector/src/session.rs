@@ -4,12 +4,14 @@
 //! each fact, the greater by rank and then by content, so neither order nor repeats matter.
 
 mod backup;
+mod counters;
 mod day;
 mod document;
 mod history;
 mod part;
 mod plain;
 mod rank;
+mod record;
 mod report;
 mod secret;
 mod state;
@@ -21,23 +23,25 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub(crate) use backup::{BackupError, BackupLine};
-pub(crate) use day::{DAY_MS, Day, HOUR_MS, format_moment};
-pub(crate) use document::{Document, canonical_text};
+pub(crate) use day::{DAY_MS, Day, format_moment};
+pub(crate) use document::{Document, Members, canonical, canonical_text};
 pub(crate) use history::History;
-pub(crate) use part::{Part, PartId, PartKind, SETTING_PREFIX};
+pub(crate) use part::{MODEL, Part, PartId, PartKind, SETTING_PREFIX};
+pub(crate) use record::Damaged;
 pub(crate) use report::{Arrival, Description, Report};
 pub(crate) use secret::Secret;
-pub(crate) use state::{FAILURES, InitialReport, OUTCOMES, Pipeline, State};
+pub(crate) use state::{InitialReport, OUTCOMES, Pipeline, State};
 pub(crate) use table::{csv_header, csv_row};
 pub(crate) use usage::{Amounts, Runtime, Usage};
-pub(crate) use view::{Liveness, MISSED_INTERVALS, STATUSES, SessionView};
+pub(crate) use view::{Liveness, STATUSES, SessionView};
 
 /// One engine process, or as much of it as one report tells.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Session {
     /// 32 hexadecimal digits.
     pub(crate) id: String,
-    pub(crate) state: State,
+    /// Boxed, as each day's usage is: a report moves many times on its way to the database.
+    pub(crate) state: Box<State>,
     pub(crate) history: History,
     /// Those of the parts that `state` names that are at hand.
     pub(crate) parts: BTreeMap<PartId, Part>,

@@ -1,25 +1,25 @@
-//! The database: durable writes in batches, and queries that aggregate where the data is.
+//! The database: durable writes in batches, and queries over packed copies of the sessions.
 //!
 //! It keeps no state of its own, so any number of collectors can share one server.
 //! `migrations/` explains the tables.
 
-mod aggregate;
 mod connection;
 mod dimension;
 mod error;
 mod export;
-mod histogram;
+mod filter;
 mod import;
-mod list;
+mod measure;
 mod notes;
 mod open;
+mod pack;
 mod parts;
+mod query;
 mod queue;
 mod remove;
+mod retention;
 mod rows;
 mod secret;
-mod select;
-mod span;
 mod sql;
 #[cfg(test)]
 mod tests;
@@ -30,18 +30,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::{Mutex, OnceCell, Semaphore};
+use tokio::sync::{Mutex, Notify, OnceCell, Semaphore};
 
-pub(crate) use self::aggregate::{MAX_ROWS, Summary, Totals};
 pub(crate) use self::dimension::Dimension;
 pub(crate) use self::error::{OpenError, StoreError};
 pub(crate) use self::export::ExportFormat;
-pub(crate) use self::histogram::{Group, Phase};
+pub(crate) use self::filter::{Days, Filter};
 pub(crate) use self::import::Entry;
-pub(crate) use self::list::{Cursor, Order, Sort};
+pub(crate) use self::measure::{Group, Phase};
 pub(crate) use self::notes::Note;
-pub(crate) use self::select::Filter;
-pub(crate) use self::span::Days;
+pub(crate) use self::query::{Cursor, MAX_KEYS, Order, Sort, Summary, Totals};
 pub(crate) use crate::session::{BackupError, BackupLine};
 
 use self::connection::Connection;
@@ -89,6 +87,9 @@ struct Database {
     notes: notes::PendingNotes,
     flushing_notes: Mutex<()>,
     last_write_failed: AtomicBool,
+    columns: pack::Cache,
+    /// Tells the packer that somebody is reading.
+    queried: Notify,
 }
 
 impl Store {
@@ -103,6 +104,8 @@ impl Store {
             notes: Default::default(),
             flushing_notes: Default::default(),
             last_write_failed: AtomicBool::new(false),
+            columns: Default::default(),
+            queried: Notify::new(),
         });
         let queue = queue::Queue::start(database.clone(), capacity);
         Ok(Self { database, queue })
@@ -173,8 +176,7 @@ impl Database {
             let mut transaction = self.begin_write().await?;
             remove::remove_sessions(&mut transaction, deleted).await?;
             remove::bury(&mut transaction, deleted).await?;
-            let left_out =
-                write::merge_batch(&mut transaction, batch.clone(), self.today()).await?;
+            let left_out = write::merge_batch(&mut transaction, batch, self.today()).await?;
             transaction.commit().await.map(|()| left_out)
         });
         committing.await

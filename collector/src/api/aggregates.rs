@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::parameters::{By, Filters, RequiredBy};
 use super::query::{Query, bad};
-use super::{BadQuery, complete, key_order, names};
+use super::{BadQuery, key_order, names};
 use crate::error::ApiError;
 use crate::session::{DAY_MS, Day, format_moment};
 use crate::store::{Days, Store, Summary, Totals};
@@ -112,7 +112,7 @@ pub(super) async fn breakdown(
     if by.is_empty() {
         return Err(bad("by", "`by` is required: one dimension, or two with a comma between"));
     }
-    let mut rows = store.breakdown(&filter, &by, limit + 1).await?;
+    let mut rows = store.breakdown(&filter, &by).await?;
     rows.sort_by_cached_key(|(key, row)| (Reverse(row.totals.sessions), key_order(key)));
     let truncated = rows.len() > limit;
     let rows = rows.into_iter().take(limit);
@@ -163,7 +163,7 @@ pub(super) async fn series(
     mut query: Query,
 ) -> Result<Json<Series>, ApiError> {
     let by = query.by()?;
-    let mut rows = complete(store.series(&query.filter()?, &by).await?)?;
+    let mut rows = store.series(&query.filter()?, &by).await?;
     rows.sort_by_cached_key(|row| (row.day, key_order(&row.key)));
     let now_ms = store.liveness().now_ms;
     let today = Day::of(now_ms);

@@ -1,7 +1,5 @@
 //! Latency from merged bins, and requests by bucket.
 
-use std::collections::BTreeMap;
-
 use axum::Json;
 use axum::extract::State;
 use hushbeat_schemas::{Bins, LlmScale, Scale, VisualGenScale};
@@ -11,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::parameters::{By, Filters, OfGroup, OfPhase};
 use super::query::Query;
-use super::{BadQuery, complete, key_order, names};
+use super::{BadQuery, key_order, names};
 use crate::error::ApiError;
 use crate::session::Runtime;
 use crate::store::{Group, Phase, Store};
@@ -112,23 +110,20 @@ pub(super) async fn latency(
     let (phase, by) = (query.choice("phase", phases, None)?, query.by()?);
     let filter = query.filter()?;
 
-    let mut counts = BTreeMap::<_, Vec<_>>::new();
-    for bin in complete(store.bins(&filter, &by, phase).await?)? {
-        let indexed = bin.label.parse().map(|index| (index, bin.count.unsigned_abs()));
-        counts.entry(key_order(&bin.key)).or_default().extend(indexed);
-    }
     let (mut rows, mut coverage) = (Vec::new(), Coverage::default());
-    for covered in complete(store.coverage(&filter, &by, phase).await?)? {
-        coverage.sessions_with_bins += covered.with_bins;
-        coverage.sessions_without_bins += covered.without_bins;
-        rows.extend(counts.remove(&key_order(&covered.key)).map(|counts| LatencyRow {
-            key: covered.key,
-            coverage: Coverage {
-                sessions_with_bins: covered.with_bins,
-                sessions_without_bins: covered.without_bins,
-            },
-            histogram: Histogram::new(phase.runtime, counts),
-        }));
+    for samples in store.samples(&filter, &by, phase).await? {
+        coverage.sessions_with_bins += samples.with_bins;
+        coverage.sessions_without_bins += samples.without_bins;
+        if !samples.bins.is_empty() {
+            rows.push(LatencyRow {
+                key: samples.key,
+                coverage: Coverage {
+                    sessions_with_bins: samples.with_bins,
+                    sessions_without_bins: samples.without_bins,
+                },
+                histogram: Histogram::new(phase.runtime, samples.bins),
+            });
+        }
     }
     rows.sort_by_cached_key(|row| key_order(&row.key));
     Ok(Json(Latency { phase: phase.name, by: names(&by), coverage, rows }))
@@ -167,9 +162,10 @@ pub(super) async fn usage(
     let groups = Group::all().into_iter().map(|group| (group.name(), group));
     let (group, by) = (query.choice("of", groups, None)?, query.by()?);
     let daily = query.choice("daily", [("true", true), ("false", false)], Some(false))?;
-    let mut counts = complete(store.usage(&query.filter()?, &by, &group, daily).await?)?;
+    let mut counts = store.usage(&query.filter()?, &by, group, daily).await?;
+    let labels = group.labels();
     counts.sort_by_cached_key(|row| {
-        let place = group.labels.iter().take_while(|label| **label != row.label).count();
+        let place = labels.iter().take_while(|label| **label != row.label).count();
         (row.day, key_order(&row.key), place, row.label.clone())
     });
     let rows = counts.into_iter().map(|row| UsageRow {

@@ -7,8 +7,7 @@ use utoipa::openapi::schema::{
 };
 use utoipa::openapi::{Ref, RefOr, Required, Schema};
 
-use super::query::MAX_KEYS;
-use crate::store::{Dimension, Group, Phase, Sort};
+use crate::store::{Dimension, Group, MAX_KEYS, Phase, Sort};
 
 /// With the sessions' own dimensions, these are listed on every route. All would fill a book.
 const COMMON_DIMENSIONS: [&str; 4] =
@@ -35,7 +34,7 @@ parameters! {
     DeletionFilter => [deletion_filter()];
     By => [by()];
     RequiredBy => [by().required(Required::True)];
-    SortBy => [one_of("sort", "`lastSeen` if absent.", Sort::ALL.map(|sort| sort.name))];
+    SortBy => [one_of("sort", "`lastSeen` if absent.", Sort::ALL.map(Sort::name))];
     OfPhase => [
         one_of("phase", "What was timed.", Phase::all().iter().map(|phase| phase.name))
             .required(Required::True)

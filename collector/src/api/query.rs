@@ -13,12 +13,10 @@ use uuid::Uuid;
 use crate::error::ApiError;
 use crate::session::{Day, SETTING_PREFIX};
 use crate::state::AppState;
-use crate::store::{Days, Dimension, Filter};
+use crate::store::{Days, Dimension, Filter, MAX_KEYS};
 
 /// Far more than a page sends, and far fewer than a database can bind.
 const MAX_PARAMETERS: usize = 256;
-
-pub(super) const MAX_KEYS: usize = 2;
 
 /// Characters of a misspelt name that are compared with the real ones.
 const COMPARED_CHARS: usize = 128;

@@ -16,7 +16,7 @@ use super::query::{Query, bad, bad_query};
 use super::{BadQuery, NoSession};
 use crate::error::ApiError;
 use crate::session::{Amounts, Day, Runtime, Session, SessionView};
-use crate::store::{Cursor, Days, Order, Sort, Store};
+use crate::store::{Cursor, Order, Sort, Store};
 
 const NO_SESSION: ApiError = ApiError::NotFound("there is no such session");
 
@@ -70,9 +70,9 @@ pub(super) async fn list_sessions(
 ) -> Result<Json<SessionPage>, ApiError> {
     let limit = query.limit(1..=1000, 50)?;
     let cursor = query.one("cursor", "the `next` of an earlier page", Cursor::parse)?;
-    let sorts = Sort::ALL.map(|sort| (sort.name, sort));
+    let sorts = Sort::ALL.map(|sort| (sort.name(), sort));
     let order = Order {
-        sort: query.choice("sort", sorts, Some(Sort::LAST_SEEN))?,
+        sort: Some(query.choice("sort", sorts, Some(Sort::LAST_SEEN))?),
         ascending: query.choice("order", [("asc", true), ("desc", false)], Some(false))?,
     };
     let prefix = query.one("search", "the start of an id, in hexadecimal digits", id_prefix)?;
@@ -147,8 +147,8 @@ pub(super) async fn session_history(
     });
     let mut bins = BTreeMap::new();
     for runtime in [Runtime::Llm, Runtime::VisualGen] {
-        for (phase, counts) in session.usage().counts_by_bin(runtime) {
-            bins.insert(phase, Histogram::new(runtime, counts).bins);
+        for (phase, counts) in session.usage().bins(runtime).into_iter().flatten() {
+            bins.insert(phase.clone(), Histogram::new(runtime, counts.iter().copied()).bins);
         }
     }
     let days = days.collect();
@@ -187,7 +187,7 @@ pub(super) async fn delete_sessions(
     query: Query,
 ) -> Result<Json<Deleted>, ApiError> {
     let filter = query.filter()?;
-    if filter.terms.is_empty() && filter.days == Days::default() {
+    if filter.selects_all() {
         return Err(bad_query("a deletion needs at least one filter"));
     }
     // A script's unset variable would otherwise delete every session that lacks the value.

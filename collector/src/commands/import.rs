@@ -47,6 +47,7 @@ pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
             }
         }
     }
+    store.pack().await.context("the import is stored, but not yet packed; `serve` will do that")?;
     store.close().await;
     Ok(if clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -50,9 +50,9 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let _ =
         writeln!(io::stdout(), "hushbeat-collector listening on http://{}", listener.local_addr()?);
 
-    let retention = tokio::spawn({
+    let upkeep = tokio::spawn({
         let store = store.clone();
-        async move { store.keep_retention(args.retention).await }
+        async move { tokio::join!(store.keep_retention(args.retention), store.keep_packing()) }
     });
     let state = AppState::new(store.clone(), manifests, tokens);
     let peers = Peers::new(args.rate_limit, args.trusted_proxy, connections);
@@ -60,7 +60,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     // On a worker, so that a new connection need not wake another thread.
     tokio::spawn(server::serve(listener, gate, connections, stop)).await?;
 
-    retention.abort();
+    upkeep.abort();
     // Whatever was acknowledged is committed, so a database that hangs need not hold the exit up.
     let _ = tokio::time::timeout(limits::CLOSE_TIME, store.close()).await;
     tracing::info!("stopped");

@@ -24,7 +24,7 @@ const CHECKSUM_BYTES: usize = 8;
 
 #[derive(Debug)]
 pub(crate) enum BackupLine {
-    Session(Box<Session>),
+    Session(Session),
     Deleted(String),
     Secret(Secret),
 }
@@ -60,15 +60,14 @@ impl BackupLine {
         if stated != checksum(line.clone()) {
             return None;
         }
-        line.sort_all_objects();
         let id = |text: &str| Some(text.parse::<SessionId>().ok()?.to_string());
-        Some(match serde_json::from_str(&line[MARK]["record"].to_string()).ok()? {
-            Record::Session { state, days, parts } => Self::Session(Box::new(Session {
+        Some(match Record::deserialize(&line[MARK]["record"]).ok()? {
+            Record::Session { state, days, parts } => Self::Session(Session {
                 id: id(line["sessionId"].as_str()?)?,
-                state: *state,
+                state,
                 history: days,
                 parts,
-            })),
+            }),
             Record::Deleted(deleted) => Self::Deleted(id(&deleted)?),
             Record::Secret(secret) => Self::Secret(Secret(secret)),
         })
@@ -80,7 +79,7 @@ impl BackupLine {
             Self::Session(session) => {
                 let view = json!(session.view(liveness));
                 let record = Record::Session {
-                    state: Box::new(session.state),
+                    state: session.state,
                     days: session.history,
                     parts: session.parts,
                 };

@@ -8,8 +8,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const HOUR_MS: i64 = 3_600_000;
-pub(crate) const DAY_MS: i64 = 24 * HOUR_MS;
+pub(crate) const DAY_MS: i64 = 86_400_000;
 
 /// Whole days since 1970, in UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -24,6 +23,11 @@ impl Day {
 
     pub(crate) fn of(moment_ms: i64) -> Self {
         Self(moment_ms.div_euclid(DAY_MS))
+    }
+
+    /// Whether a session that reported on this day, and next on `later`, missed one between.
+    pub(crate) fn leaves_gap_before(self, later: Self) -> bool {
+        self != Self::BASELINE && self.0 + 1 < later.0
     }
 
     pub(crate) fn start_ms(self) -> i64 {

@@ -11,7 +11,7 @@ use super::usage::{Amounts, Usage};
 /// same history in any order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct History(BTreeMap<Day, Usage>);
+pub(crate) struct History(BTreeMap<Day, Box<Usage>>);
 
 /// What a session did on one day.
 pub(crate) struct DayOfUse {
@@ -22,12 +22,12 @@ pub(crate) struct DayOfUse {
 }
 
 impl History {
-    pub(crate) fn starting(day: Day, usage: Usage) -> Self {
+    pub(crate) fn starting(day: Day, usage: Box<Usage>) -> Self {
         Self(BTreeMap::from([(day, usage)]))
     }
 
     /// Adds a stored day as it is.
-    pub(crate) fn restore(&mut self, day: Day, usage: Usage) {
+    pub(crate) fn restore(&mut self, day: Day, usage: Box<Usage>) {
         self.0.insert(day, usage);
     }
 
@@ -50,13 +50,22 @@ impl History {
     }
 
     pub(crate) fn latest(&self) -> Option<&Usage> {
-        self.0.values().next_back()
+        self.0.values().next_back().map(|usage| &**usage)
     }
 
-    /// Every day but the last, with the day that follows it.
-    pub(crate) fn closed_days(&self) -> impl Iterator<Item = (Day, Day, &Usage)> {
-        let pairs = self.0.iter().zip(self.0.keys().skip(1));
-        pairs.map(|((day, usage), next_day)| (*day, *next_day, usage))
+    /// Oldest first.
+    pub(crate) fn days(&self) -> impl DoubleEndedIterator<Item = (Day, &Usage)> {
+        self.0.iter().map(|(day, usage)| (*day, &**usage))
+    }
+
+    /// Forgets the days before `cutoff`, unless there is no other. The last of them stays,
+    /// undated: the next day's usage is counted from it.
+    pub(crate) fn expire(&mut self, cutoff: Day) {
+        let mut kept = self.0.split_off(&cutoff);
+        if !kept.is_empty() {
+            kept.extend(self.0.pop_last().map(|(_, usage)| (Day::BASELINE, usage)));
+            self.0 = kept;
+        }
     }
 
     pub(crate) fn increases(&self) -> Vec<DayOfUse> {
@@ -65,11 +74,10 @@ impl History {
         for (&day, usage) in &self.0 {
             let amounts = usage.amounts();
             if day != Day::BASELINE {
-                let after_gap = |earlier: Day| earlier != Day::BASELINE && earlier.0 + 1 < day.0;
                 days.push(DayOfUse {
                     day,
                     increase: amounts.since(before.unzip().1.unwrap_or_default()),
-                    spans_gap: before.is_some_and(|(earlier, _)| after_gap(earlier)),
+                    spans_gap: before.is_some_and(|(earlier, _)| earlier.leaves_gap_before(day)),
                 });
             }
             before = Some((day, amounts));

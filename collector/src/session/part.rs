@@ -6,17 +6,19 @@ use hushbeat_schemas::{
     Ending, ExitStartup, FieldDoc, LlmConfig, StartupState, System, VisualGenConfig, fields_of,
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::document::{Document, canonical_text};
+use super::document::{Document, Members, canonical};
 use super::state::Pipeline;
 
 /// Begins the name of each setting's dimension.
 pub(crate) const SETTING_PREFIX: &str = "setting.";
 
+/// The dimension that names the model of either runtime.
+pub(crate) const MODEL: &str = "model";
+
 /// Stands for a setting that was reported as null, which is not the same as unknown.
-const UNSET: &str = "unset";
+const UNSET: &str = "\"unset\"";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,18 +30,24 @@ pub(crate) enum PartKind {
 }
 
 /// The first 64 bits of a hash of the part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PartId(pub(crate) i64);
 
 /// In JSON it is hexadecimal, because many tools round a number this long.
 impl Serialize for PartId {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(&format_args!("{:016x}", self.0))
+        match to.is_human_readable() {
+            true => to.collect_str(&format_args!("{:016x}", self.0)),
+            false => self.0.to_le_bytes().serialize(to),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for PartId {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if !from.is_human_readable() {
+            return Deserialize::deserialize(from).map(i64::from_le_bytes).map(Self);
+        }
         let bits = u64::from_str_radix(&String::deserialize(from)?, 16);
         Ok(Self(bits.map_err(serde::de::Error::custom)?.cast_signed()))
     }
@@ -57,8 +65,8 @@ pub(crate) struct PartField {
     pub(crate) dimension: String,
     pub(crate) description: String,
     pub(crate) values: Vec<String>,
-    /// A JSON pointer into the document. `None` for the parallel layout, which is derived.
-    pointer: Option<String>,
+    /// Its dotted path in the document. `None` for the parallel layout, which is derived.
+    path: Option<String>,
 }
 
 impl Part {
@@ -68,27 +76,37 @@ impl Part {
         PartId(i64::from_be_bytes(std::array::from_fn(|at| bytes[at])))
     }
 
-    /// Each dimension in which the part has a value, with that value as canonical JSON.
-    pub(crate) fn facts(&self) -> Vec<(String, String)> {
-        let values = self.values().into_iter();
-        values.map(|(name, value)| (name, canonical_text(value))).collect()
-    }
-
-    pub(super) fn values(&self) -> Vec<(String, Value)> {
-        let document = self.document.to_value();
-        let fields = self.kind.fields().iter().filter_map(|field| {
-            let value = match &field.pointer {
-                Some(pointer) => document.pointer(pointer)?.clone(),
-                None => self.kind.parallel_layout(&document)?.into(),
+    /// Visits each dimension in which the part has a value, with that value as canonical JSON.
+    pub(crate) fn for_each_fact(&self, mut visit: impl FnMut(&str, &str)) {
+        let document = Members::of(self.document.text());
+        let mut visit_known = |dimension: &str, json: Option<&str>| {
+            if let Some(json) = json.filter(|json| *json != "null") {
+                visit(dimension, &canonical(json));
+            }
+        };
+        // The fields of an inner object come together.
+        let mut inner = ("", Members::default());
+        for PartField { dimension, path, .. } in self.kind.fields() {
+            let Some(path) = path else {
+                visit_known(dimension, self.kind.parallel_layout(&document).as_deref());
+                continue;
             };
-            (!value.is_null()).then(|| (field.dimension.clone(), value))
-        });
-        let settings = document["settings"].as_object().into_iter().flatten();
-        let settings = settings.map(|(path, value)| {
-            let value = if value.is_null() { UNSET.into() } else { value.clone() };
-            (format!("{SETTING_PREFIX}{path}"), value)
-        });
-        fields.chain(settings).collect()
+            let Some((object, name)) = path.split_once('.') else {
+                visit_known(dimension, document.get(path));
+                continue;
+            };
+            if inner.0 != object {
+                inner = (object, document.get(object).map(Members::of).unwrap_or_default());
+            }
+            visit_known(dimension, inner.1.get(name));
+        }
+        visit_known(MODEL, self.kind.model_field().and_then(|field| document.get(field)));
+
+        let mut dimension = SETTING_PREFIX.to_owned();
+        for (path, json) in document.get("settings").map(Members::of).unwrap_or_default().iter() {
+            dimension.replace_range(SETTING_PREFIX.len().., path);
+            visit_known(&dimension, Some(if json == "null" { UNSET } else { json }));
+        }
     }
 }
 
@@ -131,7 +149,7 @@ impl PartKind {
             let name = field.name.replace("Json", "");
             let is_shared = other_runtime.iter().any(|other| other.name == field.name);
             PartField {
-                pointer: Some(format!("/{}", name.replace('.', "/"))),
+                path: Some(name.clone()),
                 dimension: if is_shared { format!("{}.{name}", self.key()) } else { name },
                 description: field.description,
                 values: field.values,
@@ -141,10 +159,18 @@ impl PartKind {
             dimension: format!("{}.parallelLayout", self.key()),
             description: "The parallel sizes above 1, as in `tp8 pp2`, or `single`.".to_owned(),
             values: Vec::new(),
-            pointer: None,
+            path: None,
         });
         let declared = self.declared().into_iter().filter(is_dimension);
         declared.map(named).chain(layout).collect()
+    }
+
+    fn model_field(self) -> Option<&'static str> {
+        match self {
+            Self::Llm => Some("architectureClassName"),
+            Self::VisualGen => Some("modelId"),
+            Self::System | Self::Exit => None,
+        }
     }
 
     fn parallel_sizes(self) -> &'static [(&'static str, &'static str)] {
@@ -168,14 +194,15 @@ impl PartKind {
         }
     }
 
-    /// Unknown unless the tensor-parallel size is known.
-    fn parallel_layout(self, config: &Value) -> Option<String> {
-        config["tensorParallelSize"].as_u64()?;
+    /// As JSON. Unknown unless the tensor-parallel size is known.
+    fn parallel_layout(self, config: &Members) -> Option<String> {
+        let size = |field| config.get(field)?.parse::<u64>().ok();
+        size("tensorParallelSize")?;
         let sizes = self.parallel_sizes().iter().filter_map(|(short, field)| {
-            let size = config[field].as_u64().filter(|size| *size > 1)?;
+            let size = size(field).filter(|size| *size > 1)?;
             Some(format!("{short}{size}"))
         });
         let layout = sizes.collect::<Vec<_>>().join(" ");
-        Some(if layout.is_empty() { "single".to_owned() } else { layout })
+        Some(format!("\"{}\"", if layout.is_empty() { "single" } else { &layout }))
     }
 }

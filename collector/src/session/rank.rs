@@ -69,16 +69,9 @@ struct Ranked<T> {
     value: T,
 }
 
-/// The key of a `Newest`'s value in stored JSON.
-pub(super) const VALUE_KEY: &str = "is";
-
 impl<T> Newest<T> {
     pub(crate) fn get(&self) -> Option<&T> {
         self.0.as_ref().map(|ranked| &ranked.value)
-    }
-
-    pub(super) fn is_unknown(&self) -> bool {
-        self.0.is_none()
     }
 }
 

@@ -1,11 +1,13 @@
-//! What is known of a session, apart from its usage. Its JSON is stored: add, but never rename.
+//! What is known of a session, apart from its usage. It is stored: see `record` before any change.
 
-use hushbeat_schemas::{LifecyclePhase, RuntimeKind, TerminationKind, Vocabulary};
+use hushbeat_schemas::{DisaggRole, LifecyclePhase, RuntimeKind, TerminationKind, Vocabulary};
 use serde::{Deserialize, Serialize};
 
+use super::counters::{LlmStarts, VisualGenStarts};
 use super::document::Document;
 use super::part::PartId;
 use super::rank::{Newest, keep_greater};
+use super::usage::Runtime;
 
 /// The contract's heartbeat interval, for senders that state none.
 const DEFAULT_INTERVAL_SEC: u32 = 600;
@@ -21,33 +23,19 @@ pub(crate) struct State {
     pub(crate) used_visual_gen: bool,
     /// A full initial report or a heartbeat has come, as only a started runtime sends.
     pub(crate) has_started: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) seq: Option<u32>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) interval_sec: Newest<u32>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) duration_sec: Newest<u32>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) source: Newest<String>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) ingress_point: Newest<String>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) disagg_role: Newest<String>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) deployment: Newest<String>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) failed_model_component: Newest<String>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) system: Newest<PartId>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(crate) llm_config: Newest<PartId>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
-    pub(crate) llm_counters: Newest<Document>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
+    pub(crate) llm_counters: Newest<LlmStarts>,
     pub(crate) visual_gen_config: Newest<Pipeline>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
-    pub(crate) visual_gen_counters: Newest<Document>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
+    pub(crate) visual_gen_counters: Newest<VisualGenStarts>,
     pub(crate) exit: Newest<Exit>,
 }
 
@@ -105,10 +93,12 @@ impl Exit {
 }
 
 /// The values of `State::outcome`.
-pub(crate) const OUTCOMES: [&str; 5] = ["clean", "signal", "failed", "startup_failure", "unknown"];
+pub(crate) const OUTCOMES: [&str; 5] = ["clean", "signal", "failed", STARTUP_FAILURE, "unknown"];
+
+const STARTUP_FAILURE: &str = "startup_failure";
 
 /// The endings that are a fault. A signal is how most servers are stopped.
-pub(crate) const FAILURES: [TerminationKind; 3] =
+const FAILURES: [TerminationKind; 3] =
     [TerminationKind::Exception, TerminationKind::WorkerFailure, TerminationKind::Timeout];
 
 impl State {
@@ -166,9 +156,14 @@ impl State {
         }
     }
 
-    pub(crate) fn interval_ms(&self) -> i64 {
-        let stated = self.interval_sec.get().copied();
-        i64::from(stated.unwrap_or(DEFAULT_INTERVAL_SEC)) * 1000
+    /// The time between its reports, unless it has exited.
+    pub(crate) fn awaited_interval_ms(&self) -> Option<i64> {
+        let interval_sec = self.interval_sec.get().copied().unwrap_or(DEFAULT_INTERVAL_SEC);
+        self.exit.get().is_none().then_some(i64::from(interval_sec) * 1000)
+    }
+
+    pub(crate) fn duration_sec(&self) -> Option<i64> {
+        self.duration_sec.get().copied().map(i64::from)
     }
 
     /// The furthest that the session is known to have come.
@@ -189,6 +184,47 @@ impl State {
             Some(kind) if FAILURES.contains(&kind) => failed,
             _ => unknown,
         })
+    }
+
+    /// It reached serving, or failed before it.
+    pub(crate) fn is_start(&self) -> bool {
+        self.stage() == Some(LifecyclePhase::Serving) || self.failed_to_start()
+    }
+
+    pub(crate) fn failed_to_start(&self) -> bool {
+        self.outcome() == Some(STARTUP_FAILURE)
+    }
+
+    /// It exited with a fault, in any phase.
+    pub(crate) fn exited_in_failure(&self) -> bool {
+        let kind = self.exit.get().and_then(|exit| TerminationKind::from_label(&exit.kind));
+        kind.is_some_and(|kind| FAILURES.contains(&kind))
+    }
+
+    /// Its requests are not also those of a generation server.
+    pub(crate) fn counts_requests(&self) -> bool {
+        use DisaggRole::{Context, Coordinator, ServerCoordinator};
+        !matches!(self.role(), Some(Context | Coordinator | ServerCoordinator))
+    }
+
+    /// Likewise for errors. A coordinator reports those that no generation server saw.
+    pub(crate) fn counts_errors(&self) -> bool {
+        self.role() != Some(DisaggRole::Context)
+    }
+
+    fn role(&self) -> Option<DisaggRole> {
+        DisaggRole::from_label(self.disagg_role.text()?)
+    }
+
+    pub(crate) fn uses(&self, runtime: Runtime) -> bool {
+        match runtime {
+            Runtime::Llm => self.used_llm,
+            Runtime::VisualGen => self.used_visual_gen,
+        }
+    }
+
+    pub(crate) fn failed_component(&self) -> Option<&str> {
+        Some(&self.visual_gen_counters.get()?.failed_component)
     }
 
     /// The system, the LLM's configuration, VisualGen's, and the ending.

@@ -58,7 +58,12 @@ pub(crate) fn csv_row(session: &Session, liveness: Liveness) -> Vec<String> {
     let amounts = json!(session.usage().amounts());
     let in_parts = session.state.part_ids().into_iter().flatten();
     let in_parts = in_parts.filter_map(|id| session.parts.get(&id));
-    let facts: HashMap<_, _> = in_parts.flat_map(|part| part.values()).collect();
+    let mut facts = HashMap::new();
+    for part in in_parts {
+        part.for_each_fact(|name, json| {
+            facts.insert(name.to_owned(), serde_json::from_str(json).unwrap_or_default());
+        });
+    }
     let value = |name: &str| match NESTED_COLUMNS.iter().find(|(nested, _)| *nested == name) {
         Some((_, pointer)) => view.pointer(pointer),
         None => view.get(name).or(amounts.get(name)).or(facts.get(name)),

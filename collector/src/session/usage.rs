@@ -1,15 +1,12 @@
-//! A session's cumulative usage. Its JSON is stored, and queries read it: never rename a key.
+//! A session's cumulative usage. It is stored: see `record` before any change.
 
 use std::collections::BTreeMap;
 
-use hushbeat_schemas::{
-    Bins, Counts, FailedComponent, LlmMetrics, Scale, VisualGenSummary, Vocabulary,
-};
+use hushbeat_schemas::{Bins, Counts, LlmMetrics, Scale, VisualGenSummary, Vocabulary};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::document::Document;
-use super::rank::{Newest, VALUE_KEY, keep_greater};
+use super::document::{Document, Members};
+use super::rank::{Newest, keep_greater};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Runtime {
@@ -25,51 +22,33 @@ impl Runtime {
             Self::VisualGen => "visualGen",
         }
     }
-
-    /// Where stored usage has the counts of a group, by label.
-    pub(crate) fn path_of_counts(self, group: &'static str) -> Vec<&'static str> {
-        vec![self.key(), VALUE_KEY, "metrics", group]
-    }
-
-    /// Where stored usage has the bins of a phase, by index.
-    pub(crate) fn path_of_bins(self, phase: &'static str) -> Vec<&'static str> {
-        let key = match self {
-            Self::Llm => "llmBins",
-            Self::VisualGen => "visualGenBins",
-        };
-        vec![key, VALUE_KEY, phase]
-    }
 }
 
 /// Each member keeps its own newest, since not every event has them all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Usage {
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
     pub(super) llm: Newest<Tally>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
-    pub(super) llm_bins: Newest<Document>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
+    pub(super) llm_bins: Newest<PhaseBins>,
     pub(super) visual_gen: Newest<Tally>,
-    #[serde(skip_serializing_if = "Newest::is_unknown")]
-    pub(super) visual_gen_bins: Newest<Document>,
+    pub(super) visual_gen_bins: Newest<PhaseBins>,
 }
 
-/// One runtime's metrics, beside the numbers in them that become columns.
+/// Each phase's bins that are not empty, as index and count, in rising order of index.
+pub(crate) type PhaseBins = BTreeMap<String, Vec<(u16, u64)>>;
+
+/// One runtime's metrics, beside the totals in them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Tally {
     requests: i64,
     errors: i64,
     /// Prompt, generated and reused.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     tokens: Option<[i64; 3]>,
     /// Queued and active.
     peaks: [u32; 2],
     /// A counter behind `requests` or `errors` has stopped at its greatest value.
     saturated: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    failed_component: Option<FailedComponent>,
     pub(super) metrics: Document,
 }
 
@@ -82,13 +61,12 @@ impl Tally {
             tokens: Some(tokens.map(|total| total.get().cast_signed())),
             peaks: [metrics.peak_queued, metrics.peak_active],
             saturated: metrics.requests == u32::MAX || is_saturated(&metrics.errors),
-            failed_component: None,
             metrics: Document::new(metrics.to_plain()),
         }
     }
 
     /// `metrics` is the summary's, as the API shows them.
-    pub(super) fn of_visual_gen(summary: &VisualGenSummary, metrics: Value) -> Self {
+    pub(super) fn of_visual_gen(summary: &VisualGenSummary, metrics: Document) -> Self {
         let (requests, errors) = (&summary.metrics.requests_by_modality, &summary.metrics.errors);
         Self {
             requests: requests.total().cast_signed(),
@@ -96,8 +74,7 @@ impl Tally {
             tokens: None,
             peaks: [summary.peak_queued, summary.peak_active],
             saturated: is_saturated(requests) || is_saturated(errors),
-            failed_component: Some(summary.failed_component),
-            metrics: Document::new(metrics),
+            metrics,
         }
     }
 }
@@ -106,14 +83,8 @@ fn is_saturated<V: Vocabulary>(counts: &Counts<V>) -> bool {
     counts.iter().any(|(_, count)| count == u32::MAX)
 }
 
-/// `{phase: {index: count}}`, which a database can add up.
-pub(super) fn bins_document<P: Vocabulary, S: Scale>(phases: &BTreeMap<P, Bins<S>>) -> Document {
-    let by_index = |bins: &Bins<S>| -> Value {
-        let counts = bins.iter().map(|(index, count)| (index.to_string(), count));
-        counts.collect()
-    };
-    let by_phase = phases.iter().map(|(phase, bins)| (phase.label(), by_index(bins)));
-    Document::new(by_phase.collect())
+pub(super) fn phase_bins<P: Vocabulary, S: Scale>(phases: &BTreeMap<P, Bins<S>>) -> PhaseBins {
+    phases.iter().map(|(phase, bins)| (phase.label().to_owned(), bins.iter().collect())).collect()
 }
 
 /// The totals that can be added across sessions and days. `None` was never reported.
@@ -190,18 +161,16 @@ impl Usage {
         self.tallies().any(|tally| tally.saturated)
     }
 
-    pub(crate) fn failed_component(&self) -> Option<&'static str> {
-        Some(self.visual_gen.get()?.failed_component?.label())
+    pub(crate) fn metrics(&self, runtime: Runtime) -> Members<'_> {
+        let tally = match runtime {
+            Runtime::Llm => self.llm.get(),
+            Runtime::VisualGen => self.visual_gen.get(),
+        };
+        tally.map(|tally| Members::of(tally.metrics.text())).unwrap_or_default()
     }
 
-    /// Each phase's counts, by the index of their bin.
-    pub(crate) fn counts_by_bin(&self, runtime: Runtime) -> BTreeMap<String, BTreeMap<u16, u64>> {
-        let parse = |bins: &Document| serde_json::from_str(bins.text()).ok();
-        self.bins(runtime).and_then(parse).unwrap_or_default()
-    }
-
-    /// `{phase: {index: count}}`, if the sender keeps bins.
-    pub(crate) fn bins(&self, runtime: Runtime) -> Option<&Document> {
+    /// `None` if the sender keeps no bins.
+    pub(crate) fn bins(&self, runtime: Runtime) -> Option<&PhaseBins> {
         match runtime {
             Runtime::Llm => self.llm_bins.get(),
             Runtime::VisualGen => self.visual_gen_bins.get(),

@@ -2,14 +2,14 @@
 
 use hushbeat_schemas::Vocabulary;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::usage::Tally;
-use super::{Document, PartId, Pipeline, Session, State, format_moment};
+use super::{Document, PartId, Pipeline, Session, format_moment};
 
 /// Intervals without a report after which a session is silent.
-pub(crate) const MISSED_INTERVALS: i64 = 3;
+const MISSED_INTERVALS: i64 = 3;
 
 pub(crate) const STATUSES: [&str; 3] = ["live", "silent", "exited"];
 
@@ -22,16 +22,13 @@ pub(crate) struct Liveness {
 }
 
 impl Liveness {
-    fn status(self, state: &State) -> &'static str {
-        let [live, silent, exited] = STATUSES;
-        let by_rule = MISSED_INTERVALS * state.interval_ms();
-        match state.exit.get() {
-            Some(_) => exited,
-            None if self.now_ms - state.last_seen_ms > self.silent_after_ms.unwrap_or(by_rule) => {
-                silent
-            }
-            None => live,
-        }
+    /// A position in `STATUSES`. Only a session that has exited has no interval.
+    pub(crate) fn status(self, last_seen_ms: i64, interval_ms: Option<i64>) -> usize {
+        let Some(interval_ms) = interval_ms else {
+            return 2;
+        };
+        let patience_ms = self.silent_after_ms.unwrap_or(MISSED_INTERVALS * interval_ms);
+        usize::from(self.now_ms - last_seen_ms > patience_ms)
     }
 }
 
@@ -99,10 +96,14 @@ struct RuntimeView {
 }
 
 impl RuntimeView {
-    fn new(config: Option<Value>, counters: Option<&Document>, tally: Option<&Tally>) -> Self {
+    fn new(
+        config: Option<Value>,
+        counters: Option<&impl Serialize>,
+        tally: Option<&Tally>,
+    ) -> Self {
         Self {
             config,
-            counters: counters.map(Document::to_value),
+            counters: counters.map(|counters| json!(counters)),
             metrics: tally.map(|tally| tally.metrics.to_value()),
         }
     }
@@ -120,7 +121,7 @@ impl Session {
             version: owned(state.version()),
             schema_version: owned(state.schema_version()),
             runtime_kind: state.runtime_kind().label(),
-            status: liveness.status(state),
+            status: STATUSES[liveness.status(state.last_seen_ms, state.awaited_interval_ms())],
             first_seen: format_moment(state.first_seen_ms),
             last_seen: format_moment(state.last_seen_ms),
             initial_report: state.initial_report.label(),

@@ -23,13 +23,6 @@ pub(super) enum Pool {
 }
 
 impl Pool {
-    pub(super) fn dialect(&self) -> Dialect {
-        match self {
-            Self::Sqlite(_) => Dialect::Sqlite,
-            Self::Postgres(_) => Dialect::Postgres,
-        }
-    }
-
     pub(super) async fn acquire(&self) -> Result<Connection, StoreError> {
         let link = match self {
             Self::Sqlite(pool) => Link::Sqlite(pool.acquire().await?),
@@ -98,16 +91,14 @@ impl Connection {
     }
 
     pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
-        // A query's text has the time in it, so it never comes again.
-        let keep = self.query_turn.is_none();
         Ok(match &mut self.link {
             Link::Sqlite(link) => {
-                let query = bound(sql.text, sql.params).persistent(keep);
+                let query = bound(sql.text, sql.params);
                 let rows = query.fetch_all(&mut **link).await?;
                 rows.into_iter().map(Row::from).collect()
             }
             Link::Postgres(link) => {
-                let query = bound(number_placeholders(&sql.text), sql.params).persistent(keep);
+                let query = bound(number_placeholders(&sql.text), sql.params);
                 let rows = query.fetch_all(&mut **link).await?;
                 rows.into_iter().map(Row::from).collect()
             }
@@ -153,7 +144,7 @@ impl Connection {
         let mut changed = 0;
         let mut rows = rows.into_iter();
         while rows.len() > 0 {
-            let count = ROWS_PER_INSERT.min(1 << rows.len().ilog2());
+            let count = ROWS_PER_INSERT.min(rows.len());
             let params: Vec<Param> = rows.by_ref().take(count).flatten().collect();
             let values = vec![tuple(params.len() / count); count].join(",");
             let text = format!("INSERT INTO {table} VALUES {values} {on_conflict}");
@@ -177,10 +168,12 @@ fn bound<DB: Database>(text: String, params: Vec<Param>) -> Query<'static, DB, D
 where
     Option<i64>: for<'q> Encode<'q, DB> + Type<DB>,
     Option<String>: for<'q> Encode<'q, DB> + Type<DB>,
+    Option<Vec<u8>>: for<'q> Encode<'q, DB> + Type<DB>,
 {
     let query = sqlx::query(AssertSqlSafe(text));
     params.into_iter().fold(query, |query, param| match param {
         Param::Integer(value) => query.bind(value),
         Param::Text(value) => query.bind(value),
+        Param::Bytes(value) => query.bind(value),
     })
 }

@@ -1,13 +1,18 @@
-//! What sessions can be filtered and grouped by, and where each value is stored.
+//! What sessions can be filtered and grouped by, and where each value comes from.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{
     DisaggRole, FailedComponent, IngressPoint, LifecyclePhase, ModelComponent, RuntimeKind,
     SchemaVersion, Vocabulary,
 };
+use serde_json::Value;
 
-use crate::session::{InitialReport, OUTCOMES, PartKind, Pipeline, SETTING_PREFIX, STATUSES};
+use crate::session::{
+    Document, InitialReport, MODEL, OUTCOMES, PartKind, Pipeline, SETTING_PREFIX, STATUSES,
+    Session, canonical, canonical_text,
+};
 
 #[derive(Clone)]
 pub(crate) struct Dimension {
@@ -22,16 +27,18 @@ pub(crate) struct Dimension {
     pub(super) source: Source,
 }
 
+/// A session's value in a dimension. Packs store it: see `pack::column` before any change.
+pub(super) type Label = fn(&Session) -> Option<Cow<'_, str>>;
+
 #[derive(Clone)]
 pub(super) enum Source {
-    /// An expression on `sessions s` that gives plain text.
-    Text(String),
-    /// One that gives canonical JSON.
-    Json(&'static str),
+    Text(Label),
+    /// The label is canonical JSON.
+    Json(Label),
     /// Depends on the time.
     Status,
-    /// The first of these facts that the session's parts have.
-    Facts(Vec<(PartKind, String)>),
+    /// The session's parts have it, as canonical JSON.
+    Fact,
 }
 
 const DURATIONS: [(&str, i64); 6] = [
@@ -57,11 +64,39 @@ impl Dimension {
         &FIXED
     }
 
+    pub(super) fn deployment() -> &'static Self {
+        static DEPLOYMENT: LazyLock<Dimension> = LazyLock::new(|| {
+            let description = "What joins the sessions of one deployment.";
+            Dimension::text("deployment", |s| s.state.deployment.text().map(Cow::from), description)
+        });
+        &DEPLOYMENT
+    }
+
     pub(crate) fn setting(path: &str) -> Self {
         let name = format!("{SETTING_PREFIX}{path}");
-        let source = Source::Facts(vec![(PartKind::Llm, name.clone())]);
         let description = "An allowlisted setting. `unset` means that it was reported as null.";
-        Self::new(&name, source, description).in_group("setting")
+        Self::new(&name, Source::Fact, description).in_group("setting")
+    }
+
+    /// The stored words that a filter's `value` may mean. A query has no types, so `8` may be the
+    /// number or the string.
+    pub(super) fn spellings(&self, value: &str) -> Vec<Option<String>> {
+        match self.source {
+            _ if value.is_empty() => vec![None],
+            Source::Text(_) | Source::Status => vec![Some(value.to_owned())],
+            Source::Json(_) | Source::Fact => {
+                let readings = serde_json::from_str(value).into_iter().chain([Value::from(value)]);
+                readings.map(|value| Some(canonical_text(value))).collect()
+            }
+        }
+    }
+
+    /// A stored word as the API shows it.
+    pub(super) fn value(&self, word: &str) -> Value {
+        match self.source {
+            Source::Text(_) | Source::Status => word.into(),
+            Source::Json(_) | Source::Fact => serde_json::from_str(word).unwrap_or_default(),
+        }
     }
 
     fn new(name: &str, source: Source, description: &str) -> Self {
@@ -75,16 +110,8 @@ impl Dimension {
         }
     }
 
-    fn column(name: &str, column: &str, description: &str) -> Self {
-        Self::new(name, Source::Text(format!("s.{column}")), description)
-    }
-
-    fn buckets(name: &str, column: &str, edges: &[(&'static str, i64)], description: &str) -> Self {
-        let case =
-            |(label, edge): &(&str, i64)| format!("WHEN s.{column} <= {edge} THEN '{label}'");
-        let cases: Vec<_> = edges.iter().map(case).collect();
-        let source = Source::Text(format!("CASE {} END", cases.join(" ")));
-        Self::new(name, source, description).only(edges.iter().map(|(label, _)| *label))
+    fn text(name: &str, label: Label, description: &str) -> Self {
+        Self::new(name, Source::Text(label), description)
     }
 
     fn in_group(self, group: &'static str) -> Self {
@@ -107,60 +134,67 @@ fn labels<V: Vocabulary>() -> impl Iterator<Item = &'static str> {
 
 #[rustfmt::skip] // One entry a dimension reads as the table that it is.
 fn of_sessions() -> Vec<Dimension> {
-    let model = Source::Facts(vec![
-        (PartKind::VisualGen, "modelId".to_owned()),
-        (PartKind::Llm, "architectureClassName".to_owned()),
-    ]);
-    let (column, visual_gen) = (Dimension::column, PartKind::VisualGen.key());
+    let (text, visual_gen) = (Dimension::text, PartKind::VisualGen.key());
+    let load: Label = |s| seconds(&s.state.visual_gen_config.get()?.load_sec);
+    let warmup: Label = |s| seconds(&s.state.visual_gen_config.get()?.warmup_sec);
     vec![
-        column("product", "product", "The name of the sender's manifest, or `other`."),
-        column("source", "source", "The name of the ingest token."),
-        column("version", "version", "The engine's version."),
-        column("schemaVersion", "schema_version", "The schema of its reports.")
-            .of::<SchemaVersion>(),
-        column("runtimeKind", "runtime_kind", "The runtimes that it used, or tried to.")
-            .only(labels::<RuntimeKind>()),
+        text("product", |s| Some(s.state.product().into()),
+            "The name of the sender's manifest, or `other`."),
+        text("source", |s| Some(s.state.source.text()?.into()), "The name of the ingest token."),
+        text("version", |s| Some(s.state.version()?.into()), "The engine's version."),
+        text("schemaVersion", |s| Some(s.state.schema_version()?.into()),
+            "The schema of its reports.").of::<SchemaVersion>(),
+        text("runtimeKind", |s| Some(s.state.runtime_kind().label().into()),
+            "The runtimes that it used, or tried to.").only(labels::<RuntimeKind>()),
         Dimension::new("status", Source::Status, "Whether it reports now. Silent is not crashed.")
             .only(STATUSES),
-        column("initialReport", "initial_report", "How much of its first report came.")
-            .only(InitialReport::LABELS),
-        column("ingressPoint", "ingress_point", "How the engine was started.")
-            .of::<IngressPoint>(),
-        column("disaggRole", "disagg_role", "Its part in disaggregated serving.")
-            .of::<DisaggRole>(),
-        column("deployment", "deployment", "What joins the sessions of one deployment."),
-        Dimension::new("model", model, "Its `modelId`, or else its `architectureClassName`."),
-        column("stage", "stage", "The furthest stage that it is known to have reached.")
+        text("initialReport", |s| Some(s.state.initial_report.label().into()),
+            "How much of its first report came.").only(InitialReport::LABELS),
+        text("ingressPoint", |s| Some(s.state.ingress_point.text()?.into()),
+            "How the engine was started.").of::<IngressPoint>(),
+        text("disaggRole", |s| Some(s.state.disagg_role.text()?.into()),
+            "Its part in disaggregated serving.").of::<DisaggRole>(),
+        Dimension::deployment().clone(),
+        Dimension::new(MODEL, Source::Fact, "Its `modelId`, or else its `architectureClassName`."),
+        text("stage", |s| Some(s.state.stage()?.label().into()),
+            "The furthest stage that it is known to have reached.")
             .only(labels::<LifecyclePhase>().filter(|label| *label != "unknown")),
-        column("outcome", "outcome", "How it ended. Unknown unless it has exited.")
-            .only(OUTCOMES),
-        column("failedModelComponent", "failed_model_component", "What failed to load, if anything.")
-            .of::<ModelComponent>(),
-        Dimension::buckets("sessionDuration", "duration_sec", &DURATIONS, "How long it has run."),
-        Dimension::buckets("peakQueued", "peak_queued", &QUEUE_PEAKS, "Its longest queue."),
-        column("failedComponent", "failed_component", "Whether building a pipeline has failed.")
-            .of::<FailedComponent>().in_group(visual_gen),
-        Dimension::new(Pipeline::LOAD_FIELD, Source::Json("s.load_sec"), "Seconds of loading.")
+        text("outcome", |s| Some(s.state.outcome()?.into()),
+            "How it ended. Unknown unless it has exited.").only(OUTCOMES),
+        text("failedModelComponent", |s| Some(s.state.failed_model_component.text()?.into()),
+            "What failed to load, if anything.").of::<ModelComponent>(),
+        text("sessionDuration", |s| bucket(&DURATIONS, s.state.duration_sec()?),
+            "How long it has run.").only(DURATIONS.map(|(label, _)| label)),
+        text("peakQueued", |s| bucket(&QUEUE_PEAKS, s.usage().peak_queued()?),
+            "Its longest queue.").only(QUEUE_PEAKS.map(|(label, _)| label)),
+        text("failedComponent", |s| Some(s.state.failed_component()?.into()),
+            "Whether building a pipeline has failed.").of::<FailedComponent>().in_group(visual_gen),
+        Dimension::new(Pipeline::LOAD_FIELD, Source::Json(load), "Seconds of loading.")
             .in_group(visual_gen),
-        Dimension::new(Pipeline::WARMUP_FIELD, Source::Json("s.warmup_sec"), "Seconds of warm-up.")
+        Dimension::new(Pipeline::WARMUP_FIELD, Source::Json(warmup), "Seconds of warm-up.")
             .in_group(visual_gen),
     ]
+}
+
+fn bucket(edges: &[(&'static str, i64)], number: i64) -> Option<Cow<'static, str>> {
+    edges.iter().find(|(_, edge)| number <= *edge).map(|(label, _)| Cow::from(*label))
+}
+
+fn seconds(seconds: &Option<Document>) -> Option<Cow<'_, str>> {
+    Some(canonical(seconds.as_ref()?.text()))
 }
 
 fn add_those_of_parts(dimensions: &mut Vec<Dimension>) {
     for kind in PartKind::ALL {
         for field in kind.fields() {
-            let fact = (kind, field.dimension.clone());
-            let known = dimensions.iter_mut().find(|known| known.name == field.dimension);
             // The start-up state comes with both the initial report and the exit.
-            if let Some(Source::Facts(facts)) = known.map(|known| &mut known.source) {
-                facts.push(fact);
+            if dimensions.iter().any(|known| known.name == field.dimension) {
                 continue;
             }
-            let source = Source::Facts(vec![fact]);
             dimensions.push(Dimension {
                 values: field.values.clone(),
-                ..Dimension::new(&field.dimension, source, &field.description).in_group(kind.key())
+                ..Dimension::new(&field.dimension, Source::Fact, &field.description)
+                    .in_group(kind.key())
             });
         }
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::session::Damaged;
+
 /// A failure of an open store. Its text is safe to log.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -9,6 +11,8 @@ pub(crate) enum StoreError {
     Busy,
     #[error("the query ran past its time limit")]
     TimedOut,
+    #[error("the answer has too many rows; add a filter, or group by something coarser")]
+    TooManyRows,
     #[error("another writer kept changing the same sessions")]
     Conflict,
     #[error("the database failed: {0}")]
@@ -30,7 +34,13 @@ impl From<sqlx::Error> for StoreError {
 
 impl From<serde_json::Error> for StoreError {
     fn from(_: serde_json::Error) -> Self {
-        Self::Unavailable("a stored session is damaged".to_owned())
+        Damaged.into()
+    }
+}
+
+impl From<Damaged> for StoreError {
+    fn from(_: Damaged) -> Self {
+        Self::Unavailable("a stored session is damaged, or from a newer release".to_owned())
     }
 }
 

@@ -4,12 +4,10 @@ use futures_util::Stream;
 use futures_util::stream::try_unfold;
 
 use super::error::retry_conflicts;
+use super::query::SelectedIds;
 use super::sql::{Row, Sql};
 use super::{Filter, Store, StoreError, parts, rows};
 use crate::session::{BackupLine, Session, csv_header, csv_row};
-
-/// Sessions in a page. Each may have a row of a few KiB for each day of the retention.
-const PAGE_SESSIONS: usize = 32;
 
 const PAGE_IDS: usize = 4096;
 
@@ -25,7 +23,7 @@ pub(crate) enum ExportFormat {
 /// What comes next. Deleted ids and the secret follow the sessions, so that they cover whatever
 /// happened to those during the export.
 enum Next {
-    Sessions { after: String },
+    Sessions { is_first: bool },
     Deleted { after: String },
     Secret,
     End,
@@ -33,11 +31,9 @@ enum Next {
 
 struct Export {
     store: Store,
-    filter: Filter,
+    ids: SelectedIds,
     format: ExportFormat,
     is_backup: bool,
-    /// The rest of the ids that the last scan found, last first.
-    ids: Vec<String>,
     next: Next,
 }
 
@@ -67,11 +63,10 @@ impl Store {
     ) -> impl Stream<Item = Result<Vec<u8>, StoreError>> + Send + use<> {
         let export = Export {
             store: self.clone(),
-            filter,
+            ids: self.selected_ids(filter),
             format,
             is_backup,
-            ids: Vec::new(),
-            next: Next::Sessions { after: String::new() },
+            next: Next::Sessions { is_first: true },
         };
         try_unfold(export, |mut export| async {
             Ok(export.next_page().await?.map(|page| (page, export)))
@@ -80,15 +75,10 @@ impl Store {
 
     /// The sessions that are still there, whole.
     pub(super) async fn whole_sessions(&self, ids: &[String]) -> Result<Vec<Session>, StoreError> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let select = format!("SELECT {} FROM sessions s WHERE id", rows::RECORD);
-        let ids = ids.iter().map(|id| id.as_str().into()).collect();
-        let select = Sql::any_of(&select, ids, "ORDER BY id");
         let reading = retry_conflicts(|| async {
             let mut snapshot = self.database.begin_snapshot().await?;
-            let mut sessions = snapshot.fetch_as(select.clone(), rows::read_session).await?;
+            let stored = rows::load(&mut snapshot, ids, false).await?;
+            let mut sessions = Vec::from_iter(stored.into_iter().map(|row| row.session));
             parts::load(&mut snapshot, &mut sessions).await?;
             rows::load_days(&mut snapshot, Vec::from_iter(&mut sessions)).await?;
             snapshot.commit().await.map(|()| sessions)
@@ -101,13 +91,12 @@ impl Export {
     async fn next_page(&mut self) -> Result<Option<Vec<u8>>, StoreError> {
         let database = self.store.database.clone();
         let lines = match std::mem::replace(&mut self.next, Next::End) {
-            Next::Sessions { after } => {
-                let sessions = self.next_sessions(&after).await?;
+            Next::Sessions { is_first } => {
+                let sessions = self.next_sessions().await?;
                 if self.format == ExportFormat::Csv {
-                    return self.csv(&sessions, after.is_empty()).map(Some);
+                    return self.csv(&sessions, is_first).map(Some);
                 }
-                let line = |session| BackupLine::Session(Box::new(session));
-                sessions.into_iter().map(line).collect()
+                sessions.into_iter().map(BackupLine::Session).collect()
             }
             Next::Deleted { after } => {
                 let select =
@@ -130,18 +119,14 @@ impl Export {
         Ok(Some(page))
     }
 
-    async fn next_sessions(&mut self, after: &str) -> Result<Vec<Session>, StoreError> {
-        if self.ids.is_empty() {
-            self.ids = self.store.ids_after(&self.filter, after, PAGE_IDS).await?;
-            self.ids.reverse();
-        }
-        let page = self.ids.split_off(self.ids.len().saturating_sub(PAGE_SESSIONS));
-        self.next = match page.first().cloned() {
-            Some(after) => Next::Sessions { after },
-            None if self.is_backup => Next::Deleted { after: String::new() },
-            None => Next::End,
+    async fn next_sessions(&mut self) -> Result<Vec<Session>, StoreError> {
+        let Some(ids) = self.ids.next(rows::WHOLE_SESSIONS).await? else {
+            self.next =
+                if self.is_backup { Next::Deleted { after: String::new() } } else { Next::End };
+            return Ok(Vec::new());
         };
-        self.store.whole_sessions(&page).await
+        self.next = Next::Sessions { is_first: false };
+        self.store.whole_sessions(&ids).await
     }
 
     fn csv(&self, sessions: &[Session], is_first: bool) -> Result<Vec<u8>, StoreError> {

@@ -27,7 +27,7 @@ impl Store {
         for entry in entries {
             match entry {
                 Entry::Report(report) => sessions.extend(database.session_of(&report).await?),
-                Entry::Backup(BackupLine::Session(session)) => sessions.push(*session),
+                Entry::Backup(BackupLine::Session(session)) => sessions.push(session),
                 Entry::Backup(BackupLine::Deleted(id)) => deleted.push(id),
                 Entry::Backup(BackupLine::Secret(secret)) => {
                     let kept = database.secret_or(|| secret.clone()).await?;

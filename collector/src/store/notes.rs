@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::span::Days;
 use super::sql::{Param, Sql};
-use super::{Database, Store, StoreError};
+use super::{Database, Days, Store, StoreError};
 use crate::session::Day;
 
 /// Distinct notes kept apart each day. Versions are the senders' to invent, so later ones are
@@ -129,7 +128,10 @@ impl Store {
         versions: &[String],
     ) -> Result<NoteCounts, StoreError> {
         self.database.flush_notes().await;
-        let mut filter = Sql::new(format!("FROM notes WHERE {} ", days.contain("day")), []);
+        let mut filter = Sql::new(
+            "FROM notes WHERE day >= ? AND day <= ?",
+            [days.first().into(), days.last().into()],
+        );
         for (column, values) in [("AND product", products), ("AND version", versions)] {
             if !values.is_empty() {
                 let values = values.iter().map(|value| Param::sought(value)).collect();

@@ -29,6 +29,15 @@ const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// Room for each length of each batched statement.
 const KEPT_STATEMENTS: usize = 256;
 
+/// Enough for the inner pages of the indexes of some millions of sessions.
+const WRITER_CACHE_KIB: u32 = 4096;
+
+/// Pages in SQLite's log between two checkpoints. Each page that repeats is copied once.
+const CHECKPOINT_PAGES: u32 = 8000;
+
+/// A batch's rows, so that SQLite's thread need not wait for each to be taken.
+const BUFFERED_ROWS: usize = 256;
+
 /// Tries at migrating, for processes that start together on a store with no lock for it.
 const MIGRATION_ATTEMPTS: u32 = 5;
 
@@ -94,6 +103,7 @@ async fn open_file(path: &Path) -> Result<Pools, MigrateError> {
     let options = SqliteConnectOptions::new()
         .filename(path)
         .synchronous(SqliteSynchronous::Full)
+        .row_buffer_size(BUFFERED_ROWS)
         .busy_timeout(SQLITE_LOCK_WAIT)
         .pragma("secure_delete", "on")
         .pragma("journal_size_limit", "67108864")
@@ -119,7 +129,11 @@ async fn open_file(path: &Path) -> Result<Pools, MigrateError> {
     };
     // An insert of several rows keeps their old pages, by default in a file. A reader's sorts can
     // be of any size, so they stay there.
-    let writing = options.clone().pragma("temp_store", "memory");
+    let writing = options
+        .clone()
+        .pragma("temp_store", "memory")
+        .pragma("cache_size", format!("-{WRITER_CACHE_KIB}"))
+        .pragma("wal_autocheckpoint", CHECKPOINT_PAGES.to_string());
     let writers = pool(1).connect_lazy_with(writing);
     let reading = options.pragma("query_only", "on");
     Ok(Pools {

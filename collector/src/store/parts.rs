@@ -1,23 +1,13 @@
-//! The `parts` that sessions share, and the `facts` by which they are filtered and grouped.
+//! The `parts` that sessions share.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::StoreError;
 use super::connection::Connection;
-use super::sql::{Param, Row, Sql};
-use crate::session::{Day, Part, PartId, PartKind, Session};
+use super::sql::{Row, Sql};
+use super::{Database, StoreError};
+use crate::session::{Day, Document, Part, PartId, Session};
 
 pub(super) type Parts = BTreeMap<PartId, Part>;
-
-/// The column of `sessions` that names a part of this kind.
-pub(super) fn column(kind: PartKind) -> &'static str {
-    match kind {
-        PartKind::System => "system_part",
-        PartKind::Llm => "llm_part",
-        PartKind::VisualGen => "visual_gen_part",
-        PartKind::Exit => "exit_part",
-    }
-}
 
 /// Stores the parts that sessions have just taken up, and marks them as used today.
 pub(super) async fn save(
@@ -35,19 +25,13 @@ pub(super) async fn save(
             parts.remove(&id);
         }
     }
-    let (mut part_rows, mut fact_rows) = (Vec::new(), Vec::new());
-    for (id, part) in &parts {
-        let (kind, document) = (serde_json::to_string(&part.kind)?, part.document.text());
-        part_rows.push(vec![id.0.into(), today.0.into(), kind.into(), document.into()]);
-        let row = |(name, value): (String, String)| vec![name.into(), id.0.into(), value.into()];
-        fact_rows.extend(part.facts().into_iter().map(row));
-    }
-    let table = "parts (id, used_day, kind, document)";
+    let row = |(id, part): (PartId, Part)| {
+        let kind = serde_json::to_string(&part.kind)?;
+        Ok(vec![id.0.into(), today.0.into(), kind.into(), part.document.text().into()])
+    };
+    let rows = parts.into_iter().map(row).collect::<Result<_, StoreError>>()?;
     let mark = "ON CONFLICT (id) DO UPDATE SET used_day = excluded.used_day";
-    transaction.insert(table, part_rows, mark).await?;
-    let table = "facts (dimension, part, value)";
-    let keep = "ON CONFLICT (dimension, part) DO NOTHING";
-    transaction.insert(table, fact_rows, keep).await.map(drop)
+    transaction.insert("parts (id, used_day, kind, document)", rows, mark).await.map(drop)
 }
 
 /// Gives each session the parts that it names.
@@ -55,8 +39,16 @@ pub(super) async fn load(
     connection: &mut Connection,
     sessions: &mut [Session],
 ) -> Result<(), StoreError> {
+    load_where(connection, &mut Vec::from_iter(sessions), |_| true).await
+}
+
+pub(super) async fn load_where(
+    connection: &mut Connection,
+    sessions: &mut [&mut Session],
+    is_wanted: impl Fn(PartId) -> bool,
+) -> Result<(), StoreError> {
     let named = sessions.iter().flat_map(|session| session.state.part_ids());
-    let ids: BTreeSet<PartId> = named.flatten().collect();
+    let ids: BTreeSet<PartId> = named.flatten().filter(|id| is_wanted(*id)).collect();
     if ids.is_empty() {
         return Ok(());
     }
@@ -70,20 +62,17 @@ pub(super) async fn load(
     Ok(())
 }
 
-/// Up to `limit` parts that no session names, and that none has taken up since `idle_since`.
-pub(super) async fn unused(
-    connection: &mut Connection,
+/// The next `limit` parts that no session has taken up since `idle_since`.
+pub(super) async fn idle(
+    database: &Database,
     idle_since: Day,
+    after: PartId,
     limit: usize,
-) -> Result<Vec<PartId>, StoreError> {
-    let named = PartKind::ALL.map(|kind| format!("EXCEPT SELECT {} FROM sessions", column(kind)));
-    let select = format!(
-        "SELECT id FROM parts WHERE used_day < {} {} LIMIT {limit}",
-        idle_since.0,
-        named.join(" ")
-    );
-    let id = |row: &mut Row| row.take().map(PartId);
-    connection.fetch_as(Sql::new(select, []), id).await
+) -> Result<BTreeSet<PartId>, StoreError> {
+    let select =
+        format!("SELECT id FROM parts WHERE used_day < ? AND id > ? ORDER BY id LIMIT {limit}");
+    let select = Sql::new(select, [idle_since.0.into(), after.0.into()]);
+    Ok(BTreeSet::from_iter(database.query(select, |row| row.take().map(PartId)).await?))
 }
 
 /// Removes the parts among `ids` that have still not been taken up since `idle_since`.
@@ -93,19 +82,8 @@ pub(super) async fn remove(
     idle_since: Day,
 ) -> Result<(), StoreError> {
     let mut delete = any_of("DELETE FROM parts", ids);
-    delete.text += "AND used_day < ? RETURNING id, kind, document";
-    delete.params.push(idle_since.0.into());
-    for (id, part) in transaction.fetch_as(delete, read).await? {
-        // Facts are keyed by dimension first, so naming theirs spares a scan of them all.
-        let names: Vec<Param> = part.facts().into_iter().map(|f| f.0.into()).collect();
-        if !names.is_empty() {
-            let mut delete =
-                Sql::any_of("DELETE FROM facts WHERE dimension", names, "AND part = ?");
-            delete.params.push(id.0.into());
-            transaction.execute(delete).await?;
-        }
-    }
-    Ok(())
+    delete.append(Sql::new("AND used_day < ?", [idle_since.0.into()]));
+    transaction.execute(delete).await.map(drop)
 }
 
 fn any_of<'a>(statement: &str, ids: impl IntoIterator<Item = &'a PartId>) -> Sql {
@@ -115,6 +93,7 @@ fn any_of<'a>(statement: &str, ids: impl IntoIterator<Item = &'a PartId>) -> Sql
 
 fn read(row: &mut Row) -> Result<(PartId, Part), StoreError> {
     let id = PartId(row.take()?);
-    let (kind, document) = (row.take_json()?, row.take_json()?);
+    let (kind, document) =
+        (serde_json::from_str(&row.take::<String>()?)?, Document::stored(row.take()?));
     Ok((id, Part { kind, document }))
 }

@@ -12,13 +12,18 @@ use crate::session::Session;
 /// Reports in one transaction. Past a few dozen a commit's cost no longer shows.
 const BATCH_REPORTS: usize = 256;
 
+/// While reports crowd in, a commit waits this long for more, and again, `LINGERS` times at most.
+/// A report that comes alone does not wait.
+const LINGER_TIME: Duration = Duration::from_millis(1);
+const LINGERS: usize = 4;
+
 /// How stale the stored counts of refusals may be.
 const NOTES_PERIOD: Duration = Duration::from_secs(1);
 
 type Reply = oneshot::Sender<Result<(), StoreError>>;
 
 enum Message {
-    Store(Box<Session>, Reply),
+    Store(Session, Reply),
     /// Dropped once all before it are stored.
     Close(oneshot::Sender<()>),
 }
@@ -36,7 +41,7 @@ impl Queue {
     /// Returns once the report is committed, and at once if there is no room for it.
     pub(super) async fn store(&self, report: Session) -> Result<(), StoreError> {
         let (reply, outcome) = oneshot::channel();
-        let message = Message::Store(Box::new(report), reply);
+        let message = Message::Store(report, reply);
         self.0.try_send(message).map_err(|_| StoreError::Busy)?;
         outcome.await.unwrap_or(Err(StoreError::Busy))
     }
@@ -62,6 +67,7 @@ async fn commit_all(database: Arc<Database>, mut queue: mpsc::Receiver<Message>)
             received = queue.recv_many(&mut messages, BATCH_REPORTS) => if received == 0 { break },
             _ = notes_due.tick() => database.flush_notes().await,
         }
+        linger(&mut messages, &mut queue).await;
         let (reports, mut replies) = sort(&mut messages, &mut queue, &mut closers);
         if reports.is_empty() {
             continue;
@@ -79,6 +85,18 @@ async fn commit_all(database: Arc<Database>, mut queue: mpsc::Receiver<Message>)
     database.flush_notes().await;
 }
 
+async fn linger(messages: &mut Vec<Message>, queue: &mut mpsc::Receiver<Message>) {
+    let mut held = 1;
+    for _ in 0..LINGERS {
+        if messages.len() <= held || messages.len() >= BATCH_REPORTS {
+            return;
+        }
+        held = messages.len();
+        tokio::time::sleep(LINGER_TIME).await;
+        messages.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH_REPORTS - held));
+    }
+}
+
 /// Takes the reports and their replies out of `messages`, and obeys a request to close.
 fn sort(
     messages: &mut Vec<Message>,
@@ -86,7 +104,7 @@ fn sort(
     closers: &mut Vec<oneshot::Sender<()>>,
 ) -> (Vec<Session>, Vec<Reply>) {
     let report = |message| match message {
-        Message::Store(report, reply) => Some((*report, reply)),
+        Message::Store(report, reply) => Some((report, reply)),
         Message::Close(reply) => {
             closers.push(reply);
             queue.close();

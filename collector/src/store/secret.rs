@@ -11,7 +11,8 @@ impl Database {
     /// What a report says, with its guessable identifiers hashed.
     pub(super) async fn session_of(&self, report: &Report) -> Result<Option<Session>, StoreError> {
         Ok(match report.needs_secret() {
-            true => report.to_session(self.secret_or(Secret::random).await?),
+            // Boxed, or every report would carry room for a transaction.
+            true => report.to_session(Box::pin(self.secret_or(Secret::random)).await?),
             false => report.to_session(&Secret(String::new())),
         })
     }

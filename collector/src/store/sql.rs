@@ -37,27 +37,6 @@ impl Dialect {
             Self::Postgres => "FOR UPDATE",
         }
     }
-
-    /// A table of `key` and `value`: the members of the object at `path` in a column of JSON.
-    pub(super) fn members(self, column: &str, path: &[&'static str]) -> String {
-        match self {
-            Self::Sqlite => format!("json_each({column}, '$.{}')", path.join(".")),
-            Self::Postgres => format!("jsonb_each_text({})", jsonb_at(column, path)),
-        }
-    }
-
-    /// The same object as text, which is `{}` if it is not there.
-    pub(super) fn object_text(self, column: &str, path: &[&'static str]) -> String {
-        let text = match self {
-            Self::Sqlite => format!("json_extract({column}, '$.{}')", path.join(".")),
-            Self::Postgres => format!("CAST({} AS TEXT)", jsonb_at(column, path)),
-        };
-        format!("coalesce({text}, '{{}}')")
-    }
-}
-
-fn jsonb_at(column: &str, path: &[&'static str]) -> String {
-    format!("CAST({column} AS JSONB) -> '{}'", path.join("' -> '"))
 }
 
 /// A bound value. Null keeps its type, which PostgreSQL needs.
@@ -65,9 +44,14 @@ fn jsonb_at(column: &str, path: &[&'static str]) -> String {
 pub(super) enum Param {
     Integer(Option<i64>),
     Text(Option<String>),
+    Bytes(Option<Vec<u8>>),
 }
 
 impl Param {
+    pub(super) fn all<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<Self> {
+        texts.into_iter().map(|text| text.as_str().into()).collect()
+    }
+
     /// A caller's text to compare with. PostgreSQL refuses a NUL, which no stored value has.
     pub(super) fn sought(text: &str) -> Self {
         text.replace('\0', "\u{fffd}").into()
@@ -95,6 +79,12 @@ impl From<bool> for Param {
 impl From<String> for Param {
     fn from(value: String) -> Self {
         Self::Text(Some(value))
+    }
+}
+
+impl From<Vec<u8>> for Param {
+    fn from(value: Vec<u8>) -> Self {
+        Self::Bytes(Some(value))
     }
 }
 
@@ -135,16 +125,6 @@ impl Sql {
         self.text.push(' ');
         self.text += &more.text;
         self.params.extend(more.params);
-    }
-
-    /// `pieces`, with `separator` between them.
-    pub(super) fn join(pieces: impl IntoIterator<Item = Self>, separator: &str) -> Self {
-        let joined = pieces.into_iter().reduce(|mut joined, piece| {
-            joined.append(Self::new(separator, []));
-            joined.append(piece);
-            joined
-        });
-        joined.unwrap_or_default()
     }
 
     /// A copy with text on either side, which must have no `?` of its own.
@@ -191,10 +171,6 @@ impl Row {
             Columns::Postgres(row) => row.try_get(index)?,
         })
     }
-
-    pub(super) fn take_json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T, StoreError> {
-        Ok(serde_json::from_str(&self.take::<String>()?)?)
-    }
 }
 
 impl From<SqliteRow> for Row {
@@ -207,9 +183,4 @@ impl From<PgRow> for Row {
     fn from(row: PgRow) -> Self {
         Self { columns: Columns::Postgres(row), position: 0 }
     }
-}
-
-/// `('a', 'b')`, of labels from the code. A caller's text is always a `Param`.
-pub(super) fn labels(labels: impl IntoIterator<Item = &'static str>) -> String {
-    format!("('{}')", Vec::from_iter(labels).join("', '"))
 }

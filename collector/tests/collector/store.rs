@@ -5,6 +5,7 @@ mod cluster;
 mod days;
 mod filters;
 mod merge;
+mod packs;
 mod removal;
 mod sessions;
 mod traps;

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Arrival;
 use crate::session::rank::Rank;
 use crate::session::state::{Exit, Sender};
-use crate::session::usage::{Tally, bins_document};
+use crate::session::usage::{Tally, phase_bins};
 use crate::session::{
     Day, Document, History, InitialReport, Part, PartId, PartKind, Pipeline, Secret, Session,
     State, Usage, plain,
@@ -20,8 +20,8 @@ use crate::session::{
 
 /// The session that one event makes, with every fact at that event's rank.
 pub(super) struct Draft<'a> {
-    pub(super) state: State,
-    usage: Usage,
+    pub(super) state: Box<State>,
+    usage: Box<Usage>,
     parts: BTreeMap<PartId, Part>,
     rank: Rank,
     secret: &'a Secret,
@@ -35,14 +35,14 @@ pub(super) fn known(text: &str) -> Option<String> {
 impl<'a> Draft<'a> {
     pub(super) fn new(arrival: &Arrival, sender: Sender, rank: Rank, secret: &'a Secret) -> Self {
         let seen_ms = arrival.at.as_millisecond().max(Day::FIRST.start_ms());
-        let state = State {
+        let state = Box::new(State {
             first_seen_ms: seen_ms,
             last_seen_ms: seen_ms,
             sender: rank.of(sender),
             source: rank.of_known(arrival.source.clone()),
             ..State::default()
-        };
-        Self { state, usage: Usage::default(), parts: BTreeMap::new(), rank, secret }
+        });
+        Self { state, usage: Box::default(), parts: BTreeMap::new(), rank, secret }
     }
 
     pub(super) fn finish(self, id: SessionId) -> Session {
@@ -144,14 +144,14 @@ impl<'a> Draft<'a> {
             }
             self.add_llm_counters(&llm.counters);
             self.usage.llm = rank.of(Tally::of_llm(&llm.metrics));
-            self.usage.llm_bins = rank.of(bins_document(&llm.metrics.latency_sec));
+            self.usage.llm_bins = rank.of(phase_bins(&llm.metrics.latency_sec));
         }
         if let Some(visual_gen) = &usage.visual_gen {
             if let Some(config) = &visual_gen.config {
                 self.add_visual_gen_config(config);
             }
             self.add_visual_gen_summary(&visual_gen.summary, Some(visual_gen));
-            self.usage.visual_gen_bins = rank.of(bins_document(&visual_gen.bins));
+            self.usage.visual_gen_bins = rank.of(phase_bins(&visual_gen.bins));
         }
         let failed = Some(usage.failed_model_component).filter(|c| *c != ModelComponent::None);
         self.state.failed_model_component = rank.of_known(failed.map(|c| c.label().to_owned()));
@@ -194,7 +194,7 @@ impl<'a> Draft<'a> {
 
     fn add_llm_counters(&mut self, counters: &LlmCounters) {
         self.state.used_llm = true;
-        self.state.llm_counters = self.rank.of(Document::new(counters.to_plain()));
+        self.state.llm_counters = self.rank.of(counters.into());
     }
 
     fn add_visual_gen_config(&mut self, config: &VisualGenConfig) {
@@ -212,17 +212,20 @@ impl<'a> Draft<'a> {
         summary: &VisualGenSummary,
         more: Option<&VisualGenUsage>,
     ) {
-        let mut counters = summary.to_plain();
-        plain::take(&mut counters, "sessionDurationSec");
-        let mut metrics = plain::take(&mut counters, "visualGenMetrics").unwrap_or_default();
-        for (key, count) in more.iter().flat_map(|more| &more.extra_params_keys_used) {
-            if *count > 0 {
+        let extra_keys = more.iter().flat_map(|more| &more.extra_params_keys_used);
+        let mut extra_keys = extra_keys.filter(|(_, count)| **count > 0).peekable();
+        let metrics = if extra_keys.peek().is_none() {
+            Document::of_sorted(&summary.metrics)
+        } else {
+            let mut metrics = summary.metrics.to_plain();
+            for (key, count) in extra_keys {
                 metrics["extraParamsKeysUsed"][key.as_str()] = (*count).into();
             }
-        }
+            Document::new(metrics)
+        };
         self.state.used_visual_gen = true;
         self.state.duration_sec = self.rank.of(summary.session_duration_sec);
-        self.state.visual_gen_counters = self.rank.of(Document::new(counters));
+        self.state.visual_gen_counters = self.rank.of(summary.into());
         self.usage.visual_gen = self.rank.of(Tally::of_visual_gen(summary, metrics));
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 use url::Url;
 
@@ -38,6 +38,17 @@ impl Database {
         let folder = Arc::new(TempDir::new().unwrap());
         let url = format!("sqlite://{}", folder.path().join("hushbeat.db").display());
         Self { url, folder }
+    }
+
+    /// The one number that a query gives.
+    pub(crate) async fn number(&self, select: &'static str) -> i64 {
+        if self.url.starts_with("sqlite") {
+            let mut file = SqliteConnection::connect(&self.url).await.unwrap();
+            sqlx::query_scalar(select).fetch_one(&mut file).await.unwrap()
+        } else {
+            let mut server = PgConnection::connect(&self.url).await.unwrap();
+            sqlx::query_scalar(select).fetch_one(&mut server).await.unwrap()
+        }
     }
 
     pub(crate) fn folder(&self) -> &Path {

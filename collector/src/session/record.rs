@@ -1,0 +1,58 @@
+//! The bytes that the database keeps of a session: a version, then the value in postcard.
+//!
+//! Postcard has no field names. So any change to `State`, `Usage` or a type in them needs a new
+//! version here, with the old types kept to read the old one.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Day, History, Session, State, Usage};
+
+const VERSION: u8 = 1;
+
+/// Room for a VisualGen session with its bins.
+const USUAL_BYTES: usize = 1280;
+
+/// Stored bytes that this release cannot read.
+#[derive(Debug)]
+pub(crate) struct Damaged;
+
+impl From<postcard::Error> for Damaged {
+    fn from(_: postcard::Error) -> Self {
+        Self
+    }
+}
+
+fn encode(value: &impl Serialize) -> Result<Vec<u8>, Damaged> {
+    Ok(postcard::to_extend(&(VERSION, value), Vec::with_capacity(USUAL_BYTES))?)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Damaged> {
+    match bytes.split_first() {
+        Some((&VERSION, value)) => Ok(postcard::from_bytes(value)?),
+        _ => Err(Damaged),
+    }
+}
+
+impl Session {
+    /// All but its earlier days and its parts.
+    pub(crate) fn to_record(&self) -> Result<Vec<u8>, Damaged> {
+        encode(&(&self.state, self.usage()))
+    }
+
+    pub(crate) fn from_record(id: String, record: &[u8]) -> Result<Self, Damaged> {
+        let (state, usage): (Box<State>, Box<Usage>) = decode(record)?;
+        let history = History::starting(Day::of(state.last_seen_ms), usage);
+        Ok(Self { id, state, history, parts: Default::default() })
+    }
+}
+
+impl Usage {
+    pub(crate) fn to_record(&self) -> Result<Vec<u8>, Damaged> {
+        encode(self)
+    }
+
+    pub(crate) fn from_record(record: &[u8]) -> Result<Box<Self>, Damaged> {
+        decode(record)
+    }
+}
