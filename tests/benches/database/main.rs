@@ -4,14 +4,16 @@
 mod pages;
 mod transfer;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Each dashboard page beside one plain scan. Needs `sqlite3`, and 10 GB for a million sessions
+    /// Each dashboard page beside one plain scan. Needs `sqlite3`, and 6 GB for a million sessions
     Pages,
-    /// Import, export and restore, at one size and at ten times that
+    /// Import, export, restore and packing, at one size and at ten times that. Needs `sqlite3`
     Transfer,
 }
 
@@ -22,6 +24,9 @@ struct Args {
     /// Generated sessions behind the pages
     #[arg(long, default_value_t = 1_000_000)]
     sessions: u64,
+    /// Keeps those sessions in this SQLite file, and uses it as it is if it is there
+    #[arg(long)]
+    keep: Option<PathBuf>,
     /// Generated sessions in the smaller transfer
     #[arg(long, default_value_t = 10_000)]
     transfer_sessions: u64,
@@ -39,7 +44,7 @@ fn main() -> Result<()> {
         transfer::measure(args.transfer_sessions, args.rounds)?;
     }
     if is_wanted(Part::Pages) {
-        pages::measure(args.sessions, args.rounds)?;
+        pages::measure(args.sessions, args.keep, args.rounds)?;
     }
     Ok(())
 }

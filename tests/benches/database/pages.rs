@@ -1,7 +1,7 @@
 //! Each page's queries on a collector that has just started, beside one plain scan.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -29,13 +29,19 @@ struct Page {
     requests: Vec<String>,
 }
 
-pub(crate) fn measure(sessions: u64, rounds: usize) -> Result<()> {
+pub(crate) fn measure(sessions: u64, keep: Option<PathBuf>, rounds: usize) -> Result<()> {
     let scratch = TempDir::new()?;
-    let database = scratch.path().join("fleet.db");
-    import_fleet(&database, sessions)?;
+    let database = keep.unwrap_or_else(|| scratch.path().join("fleet.db"));
+    if !database.exists() {
+        import_fleet(&database, sessions)?;
+    }
     let mut reports = Vec::new();
     Fleet::new(100).seed(2).write(&mut reports)?;
     let reports = String::from_utf8(reports)?;
+    // As many loose sessions as a collector usually has: they cost a query the most.
+    let collector = start(&database)?;
+    reports.lines().try_for_each(|report| send(&collector, report))?;
+    drop(collector);
 
     let mut pages = pages();
     let seconds = interleave(rounds, &mut pages, |page| match page.requests.is_empty() {
@@ -46,8 +52,8 @@ pub(crate) fn measure(sessions: u64, rounds: usize) -> Result<()> {
     print_head(&[&format!("{sessions} sessions"), "requests", "CPU ms", "scans"]);
     for (page, seconds) in pages.iter().zip(seconds) {
         let millis = Spread::of(seconds.iter().map(|seconds| seconds * 1e3));
-        let scans = format!("{:.1}", millis.median / 1e3 / scan);
-        print_row(&[&page.name, &page.requests.len(), &millis, &scans]);
+        let scans = format!("{:.2}", millis.median / 1e3 / scan);
+        print_row(&[&page.name, &page.requests.len(), &format!("{millis:.0}"), &scans]);
     }
     Ok(())
 }
@@ -68,22 +74,32 @@ fn pages() -> Vec<Page> {
 fn dated(request: &str) -> String {
     (0..90).fold(request.to_owned(), |request, days| {
         let moment = Timestamp::now() - SignedDuration::from_hours(24 * days);
-        request.replace(&format!("{{{days}}}"), &moment.to_string()[..10])
+        let request = request.replace(&format!("{{{days}}}"), &moment.to_string()[..10]);
+        request.replace(&format!("{{{days}ms}}"), &moment.as_millisecond().to_string())
     })
+}
+
+fn start(database: &Path) -> Result<Server> {
+    let process = Process::spawn(on(database, "serve")?.args(["--listen", "127.0.0.1:0"]))?;
+    Server::when_ready(process, "/readyz")
+}
+
+fn send(collector: &Server, report: &str) -> Result<()> {
+    let reply = collector.post_bytes(EVENTS, "application/json", report.as_bytes())?;
+    ensure!(reply.status == 204, "a report was refused");
+    Ok(())
 }
 
 /// The collector's CPU seconds, those of the reports that arrive meanwhile included.
 fn load(page: &Page, database: &Path, reports: &str) -> Result<f64> {
-    let process = Process::spawn(on(database, "serve")?.args(["--listen", "127.0.0.1:0"]))?;
-    let collector = Server::when_ready(process, "/readyz")?;
+    let collector = start(database)?;
     let (pid, is_loaded) = (collector.process.id(), AtomicBool::new(false));
     let before = cpu_time(pid)?;
     thread::scope(|scope| {
         let sender = scope.spawn(|| {
             let reports = reports.lines().cycle();
             for report in reports.take_while(|_| !is_loaded.load(Ordering::Relaxed)) {
-                let reply = collector.post_bytes(EVENTS, "application/json", report.as_bytes())?;
-                ensure!(reply.status == 204, "a report was refused");
+                send(&collector, report)?;
                 thread::sleep(REPORT_PAUSE);
             }
             Ok(())

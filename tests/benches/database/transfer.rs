@@ -14,7 +14,10 @@ use hushbeat_tests::measure::{
 };
 use tempfile::TempDir;
 
-const STEPS: [&str; 3] = ["import of envelopes", "export", "import of that export"];
+const STEPS: [&str; 4] =
+    ["import of envelopes", "export", "import of that export", "packing alone"];
+
+const UNPACK: &str = "DELETE FROM packs; DELETE FROM pack_columns; UPDATE sessions SET pack = 0";
 
 /// What a command used.
 #[derive(Default)]
@@ -38,14 +41,22 @@ pub(crate) fn measure(sessions: u64, rounds: usize) -> Result<()> {
     Ok(())
 }
 
-fn round_trip(sessions: u64) -> Result<[Cost; 3]> {
+fn round_trip(sessions: u64) -> Result<[Cost; 4]> {
     let scratch = TempDir::new()?;
     let [first, second, backup] = ["1.db", "2.db", "backup"].map(|name| scratch.path().join(name));
     Ok([
         import_fleet(&first, sessions)?,
         run(on(&first, "export")?.stdout(File::create(&backup)?), None)?,
         run(on(&second, "import")?.arg(&backup), None)?,
+        repack(&second)?,
     ])
+}
+
+/// An import ends by packing, even of nothing.
+fn repack(database: &Path) -> Result<Cost> {
+    let unpacked = Command::new("sqlite3").arg(database).arg(UNPACK).status();
+    ensure!(unpacked.context("this benchmark needs sqlite3")?.success(), "sqlite3 failed");
+    run(on(database, "import")?.arg("/dev/null"), None)
 }
 
 pub(crate) fn import_fleet(database: &Path, sessions: u64) -> Result<Cost> {

@@ -31,14 +31,17 @@ pub(crate) struct Fleet {
     /// How many reports each session has sent.
     sent: Vec<u32>,
     random: StdRng,
+    /// The server's CPU time when it last had no reports.
+    cpu_at_rest: Duration,
 }
 
 impl Fleet {
     /// Has each of `sessions` send its first report.
     pub(crate) fn start(server: Server, sessions: usize, keep_alive: bool) -> Result<Self> {
         let (sent, random) = (vec![0; sessions], StdRng::seed_from_u64(1));
-        let mut fleet = Self { server, keep_alive, sent, random };
+        let mut fleet = Self { server, keep_alive, sent, random, cpu_at_rest: Duration::ZERO };
         fleet.send(0..sessions)?;
+        fleet.cpu_at_rest = fleet.server.cpu_time()?;
         Ok(fleet)
     }
 
@@ -46,10 +49,13 @@ impl Fleet {
     pub(crate) fn round(&mut self, reports: usize) -> Result<Round> {
         let sessions: Vec<_> =
             (0..reports).map(|_| self.random.random_range(0..self.sent.len())).collect();
-        let before = self.server.cpu_time()?;
+        // A collector also pays for the packing that it has done since its last round.
+        let before =
+            if self.server.is_collector { self.cpu_at_rest } else { self.server.cpu_time()? };
         let took = self.send(sessions)?;
+        self.cpu_at_rest = self.server.cpu_time()?;
         Ok(Round {
-            cpu_micros: (self.server.cpu_time()? - before).as_secs_f64() * 1e6 / reports as f64,
+            cpu_micros: (self.cpu_at_rest - before).as_secs_f64() * 1e6 / reports as f64,
             per_second: reports as f64 / took.as_secs_f64(),
         })
     }

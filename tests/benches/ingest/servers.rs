@@ -25,7 +25,7 @@ pub(crate) enum Takes {
 pub(crate) struct Server {
     pub(crate) address: String,
     pub(crate) takes: Takes,
-    is_collector: bool,
+    pub(crate) is_collector: bool,
     process: Process,
     database: Option<Postgres>,
     _scratch: TempDir,
