@@ -10,4 +10,5 @@ mod limits;
 mod store;
 mod support;
 mod surface;
+mod upgrade;
 mod vllm;

@@ -1,0 +1,102 @@
+//! What each release wrote, in `tests/released/`, is still read. Those files are never changed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use flate2::read::GzDecoder;
+use serde_json::{Value, json};
+
+use crate::support::reports::*;
+use crate::support::{Collector, Database, command, run};
+
+fn releases() -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released");
+    let releases = Vec::from_iter(fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
+    assert!(!releases.is_empty());
+    releases
+}
+
+fn lines(file: PathBuf) -> Vec<Value> {
+    let text = fs::read_to_string(file).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// An answer may gain members, but loses none and changes none.
+#[track_caller]
+fn assert_holds(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            for (key, then) in then {
+                let place = format!("{place} {key}");
+                assert_holds(now.get(key).expect(&place), then, &place);
+            }
+        }
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then, place));
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+/// Serves a release's sessions, and expects the answers that the release gave, but for `except`.
+async fn check(release: &Path, database: &Database, except: &[&str]) {
+    let collector = Collector::on(database).args(["--retention", "100y"]).start().await;
+    for line in lines(release.join("answers.jsonl")) {
+        let (route, answer) = (line[0].as_str().unwrap(), &line[1]);
+        if !except.contains(&route) {
+            assert_holds(&collector.json(&format!("/api/v1/{route}")).await, answer, route);
+        }
+    }
+
+    // The secret is the same, and the deleted session stays so.
+    let (private, deleted) = ("1".repeat(32), "820d0f4c41f24fccb2def1971ac200f2");
+    let heartbeat = envelope(7, [llm_heartbeat(0, json!({ "deploymentId": "team-a" }))]);
+    collector.report(&heartbeat).await;
+    let stored = collector.json(&format!("/api/v1/sessions/{private}")).await;
+    assert_eq!(collector.session(7).await["deployment"], stored["deployment"]);
+    collector.report(&with(heartbeat, json!({ "sessionId": deleted }))).await;
+    assert_eq!(collector.get(&format!("/api/v1/sessions/{deleted}")).await.status, 404);
+}
+
+#[tokio::test]
+async fn a_released_database_opens_whole() {
+    for release in releases() {
+        let database = Database::sqlite();
+        let mut stored = GzDecoder::new(fs::File::open(release.join("hushbeat.db.gz")).unwrap());
+        let mut file = fs::File::create(database.folder().join("hushbeat.db")).unwrap();
+        std::io::copy(&mut stored, &mut file).unwrap();
+        check(&release, &database, &[]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_released_backup_is_restored() {
+    for release in releases() {
+        let database = Database::new().await;
+        let output =
+            run(command(&database).arg("import").arg(release.join("backup.jsonl.gz"))).await;
+        assert_eq!(output.code, Some(0), "{output:?}");
+        check(&release, &database, &["quality"]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_released_clients_envelopes_are_accepted_with_nothing_dropped() {
+    for release in releases() {
+        let collector = Collector::start().await;
+        let envelopes = lines(release.join("envelopes.jsonl"));
+        for envelope in &envelopes {
+            collector.report(envelope).await;
+        }
+        assert_eq!(collector.json("/api/v1/quality").await["rows"], json!([]));
+
+        let route = format!("sessions/{}", envelopes[0]["sessionId"].as_str().unwrap());
+        let answers = lines(release.join("answers.jsonl"));
+        let then = &answers.iter().find(|line| line[0] == route).unwrap()[1];
+        let now = collector.json(&format!("/api/v1/{route}")).await;
+        for part in ["system", "llm", "visualGen", "exit"] {
+            assert!(then[part].is_object());
+            assert_holds(&now[part], &then[part], part);
+        }
+    }
+}
