@@ -5,8 +5,9 @@ use futures_util::stream::try_unfold;
 
 use super::error::retry_conflicts;
 use super::query::SelectedIds;
+use super::rows::{self, EarlierDays};
 use super::sql::{Row, Sql};
-use super::{Filter, Store, StoreError, parts, rows};
+use super::{Filter, Store, StoreError, parts};
 use crate::session::{BackupLine, Session, csv_header, csv_row};
 
 const PAGE_IDS: usize = 4096;
@@ -80,7 +81,8 @@ impl Store {
             let stored = rows::load(&mut snapshot, ids, false).await?;
             let mut sessions = Vec::from_iter(stored.into_iter().map(|row| row.session));
             parts::load(&mut snapshot, &mut sessions).await?;
-            rows::load_days(&mut snapshot, Vec::from_iter(&mut sessions)).await?;
+            rows::load_days(&mut snapshot, &mut Vec::from_iter(&mut sessions), EarlierDays::All)
+                .await?;
             snapshot.commit().await.map(|()| sessions)
         });
         reading.await

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::pack::{Column, Packs, Span};
 use super::remove::{BATCH_ROWS, remove_sessions};
+use super::rows::{self, EarlierDays};
 use super::write::Changes;
-use super::{Database, Days, Filter, Store, StoreError, parts, rows};
+use super::{Database, Days, Filter, Store, StoreError, parts};
 use crate::session::{Day, PartId};
 
 /// Rounds between two searches for unused parts.
@@ -68,8 +69,8 @@ impl Database {
         let expired = Vec::from_iter(expired.into_iter().map(|row| row.session.id));
         remove_sessions(&mut transaction, &expired).await?;
 
-        let sessions = lasting.iter_mut().map(|row| &mut row.session).collect();
-        rows::load_days(&mut transaction, sessions).await?;
+        let mut sessions = Vec::from_iter(lasting.iter_mut().map(|row| &mut row.session));
+        rows::load_days(&mut transaction, &mut sessions, EarlierDays::All).await?;
         let mut changes = Changes::default();
         for row in lasting {
             changes.update(row, true, |session| session.history.expire(Day::of(cutoff_ms)))?;

@@ -6,7 +6,7 @@ use super::StoreError;
 use super::connection::Connection;
 use super::pack::{LOOSE, Place};
 use super::sql::{Param, Row, Sql};
-use crate::session::{Day, Session, Usage};
+use crate::session::{Day, Session, State, Usage};
 
 /// Sessions that are held with their days at once. Each may have a few KiB for each day.
 pub(super) const WHOLE_SESSIONS: usize = 64;
@@ -89,21 +89,57 @@ pub(super) async fn load(
     connection.fetch_as(Sql::any_of(select, ids, &format!("ORDER BY id {locking}")), read).await
 }
 
-/// Gives each session its earlier days.
+/// Which of a session's earlier days to read.
+#[derive(Clone, Copy)]
+pub(super) enum EarlierDays {
+    All,
+    /// From the one to the other, inclusive.
+    Within(i64, i64),
+    LastUpTo(i64),
+}
+
+impl EarlierDays {
+    fn may_exist(self, state: &State) -> bool {
+        let (first, last) = (Day::of(state.first_seen_ms).0, Day::of(state.last_seen_ms).0);
+        first < last
+            && match self {
+                Self::All => true,
+                Self::Within(from, to) => from < last && first <= to,
+                Self::LastUpTo(day) => (Day::BASELINE.0..last).contains(&day),
+            }
+    }
+
+    fn select(self, ids: Vec<Param>) -> Sql {
+        let mut of_sessions = Sql::any_of("FROM days WHERE session", ids, "");
+        match self {
+            Self::All => {}
+            Self::Within(from, to) => {
+                of_sessions.append(Sql::new("AND day BETWEEN ? AND ?", [from.into(), to.into()]));
+            }
+            Self::LastUpTo(day) => {
+                of_sessions.append(Sql::new("AND day <= ?", [day.into()]));
+                of_sessions = of_sessions.between(
+                    "FROM (SELECT session, max(day) AS day",
+                    "GROUP BY session) AS latest JOIN days USING (session, day)",
+                );
+            }
+        }
+        of_sessions.between("SELECT session, day, usage", "")
+    }
+}
+
+/// Adds `wanted` to each session's history.
 pub(super) async fn load_days(
     connection: &mut Connection,
-    sessions: Vec<&mut Session>,
+    sessions: &mut [&mut Session],
+    wanted: EarlierDays,
 ) -> Result<(), StoreError> {
-    let spans_days =
-        |s: &&mut Session| Day::of(s.state.first_seen_ms) < Day::of(s.state.last_seen_ms);
-    let mut by_id: HashMap<_, _> =
-        sessions.into_iter().filter(spans_days).map(|s| (s.id.clone(), s)).collect();
+    let with_days = sessions.iter_mut().filter(|session| wanted.may_exist(&session.state));
+    let mut by_id = HashMap::from_iter(with_days.map(|session| (session.id.clone(), session)));
     if by_id.is_empty() {
         return Ok(());
     }
-    let ids = Param::all(by_id.keys());
-    let select = Sql::any_of("SELECT session, day, usage FROM days WHERE session", ids, "");
-    for mut row in connection.fetch(select).await? {
+    for mut row in connection.fetch(wanted.select(Param::all(by_id.keys()))).await? {
         if let Some(session) = by_id.get_mut(&row.take::<String>()?) {
             let (day, usage) = (Day(row.take()?), row.take::<Vec<u8>>()?);
             session.history.restore(day, Usage::from_record(&usage)?);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use super::connection::Connection;
-use super::rows::{self, Stored};
+use super::rows::{self, EarlierDays, Stored};
 use super::sql::{Param, Sql};
 use super::{StoreError, parts};
 use crate::session::{Day, Session};
@@ -52,8 +52,8 @@ pub(super) async fn merge_batch(
     created.retain(|id| !deleted.contains(id));
 
     let redated = stored.iter_mut().map(|row| &mut row.session);
-    let redated = redated.filter(|session| is_redated(session, &batch[&session.id])).collect();
-    rows::load_days(transaction, redated).await?;
+    let redated = redated.filter(|session| is_redated(session, &batch[&session.id]));
+    rows::load_days(transaction, &mut Vec::from_iter(redated), EarlierDays::All).await?;
 
     let mut changes = Changes::default();
     for row in stored {

@@ -10,7 +10,7 @@ use super::table::Table;
 use super::{Column, LOOSE, Pack, Piece, Stale, UNKNOWN, Words};
 use crate::session::{Damaged, Members, Session, State, Usage};
 use crate::store::connection::Connection;
-use crate::store::rows::{self, Member, Stored};
+use crate::store::rows::{self, EarlierDays, Member, Stored};
 use crate::store::{Group, Phase, StoreError, parts};
 
 pub(super) struct Builder {
@@ -63,13 +63,16 @@ impl Builder {
         &mut self,
         snapshot: &mut Connection,
         members: &[Member],
+        days: &[EarlierDays],
     ) -> Result<Vec<Stored>, StoreError> {
         let mut stored =
             rows::load(snapshot, members.iter().map(|member| &member.id), false).await?;
         let mut sessions = Vec::from_iter(stored.iter_mut().map(|row| &mut row.session));
         parts::load_where(snapshot, &mut sessions, |part| self.facts.lacks(part)).await?;
         if self.columns.iter().any(|(column, _)| column.has_history()) {
-            rows::load_days(snapshot, sessions).await?;
+            for wanted in days {
+                rows::load_days(snapshot, &mut sessions, *wanted).await?;
+            }
         }
         stored.iter().try_for_each(|row| self.push(&row.session))?;
         Ok(stored)

@@ -11,8 +11,9 @@ use super::build::Builder;
 use super::{Pack, Place, SLOTS, Stale};
 use crate::session::Day;
 use crate::store::connection::Connection;
+use crate::store::rows::{self, EarlierDays};
 use crate::store::sql::{Param, Sql};
-use crate::store::{Database, StoreError, rows};
+use crate::store::{Database, StoreError};
 
 /// Sessions with long histories close a pack early, so that building one takes little memory.
 const PACK_BYTES: usize = 4 << 20;
@@ -50,7 +51,7 @@ impl Database {
         let (mut builder, mut members) = (Builder::of_all_columns(), BTreeMap::new());
         let (mut first_day, mut last_day) = (Day(i64::MAX), Day::FIRST);
         for some in candidates.chunks(rows::WHOLE_SESSIONS) {
-            for stored in builder.add(&mut snapshot, some).await? {
+            for stored in builder.add(&mut snapshot, some, &[EarlierDays::All]).await? {
                 let (session, slot) = (stored.session, members.len());
                 for (day, _) in session.history.days().filter(|(day, _)| *day != Day::BASELINE) {
                     (first_day, last_day) = (first_day.min(day), last_day.max(day));

@@ -68,6 +68,8 @@ impl<'a> Packs<'a> {
     }
 
     pub(crate) async fn next(&mut self) -> Result<Option<Pack>, StoreError> {
+        // With every column cached, nothing else here would let a report have the thread.
+        tokio::task::yield_now().await;
         if let Some(pack) = self.pack_some_loose().await? {
             return Ok(Some(pack));
         }
@@ -139,7 +141,7 @@ impl<'a> Packs<'a> {
         }
         let some = Vec::from_iter(loose.found.drain(..loose.found.len().min(rows::WHOLE_SESSIONS)));
         let mut builder = Builder::of(self.columns.iter().cloned().chain([Column::Ids]));
-        for stored in builder.add(&mut self.snapshot, &some).await? {
+        for stored in builder.add(&mut self.snapshot, &some, &self.span.earlier_days()).await? {
             if let Some(place) = stored.place
                 && let Some(&position) = loose.positions.get(&place.pack())
             {

@@ -10,6 +10,7 @@ use super::table::{Numbers, Table};
 use super::{Column, Pack, Piece, Words};
 use crate::session::{Damaged, Day};
 use crate::store::Days;
+use crate::store::rows::EarlierDays;
 
 /// The day that follows a session's last.
 pub(super) const NEVER: i64 = i64::MAX;
@@ -84,6 +85,15 @@ impl Span {
     pub(super) fn needs(self) -> [(i64, i64); 2] {
         let before = self.first - 1;
         [(before, before), (self.last, if self.is_daily { before } else { self.last })]
+    }
+
+    /// What it needs of a loose session, so that one that has run for a year costs no more.
+    pub(super) fn earlier_days(self) -> [EarlierDays; 2] {
+        let ends = match self.is_daily {
+            true => EarlierDays::Within(self.first, self.last),
+            false => EarlierDays::LastUpTo(self.last),
+        };
+        [EarlierDays::LastUpTo(self.first - 1), ends]
     }
 }
 

@@ -1,4 +1,4 @@
-//! With enough sessions to be packed, every answer equals a plain count, whatever changes next.
+//! Packed or loose, every answer equals a plain count, whatever changes next.
 
 use std::collections::BTreeMap;
 
@@ -112,18 +112,32 @@ async fn packed_sessions(database: &Database) -> i64 {
     database.number("SELECT count(*) FROM sessions WHERE pack <> 0").await
 }
 
-#[tokio::test]
-async fn packed_sessions_answer_as_a_plain_count_does() {
+/// Sessions that last reported at least two days ago, some with gaps, and their reports.
+fn random_fleet(sessions: u64) -> (Fleet, Vec<Value>) {
     let mut dice = StdRng::seed_from_u64(1);
     let mut fleet = Fleet { start: Timestamp::now(), served: BTreeMap::new() };
     let mut reports = Vec::new();
-    for session in 0..SESSIONS {
+    for session in 0..sessions {
         let mut days_ago = dice.random_range(2..45);
         while days_ago >= 2 {
             reports.push(fleet.serve(session, days_ago, dice.random_range(0..20)));
             days_ago -= [1, 1, 9, 99][dice.random_range(0..4)];
         }
     }
+    (fleet, reports)
+}
+
+#[tokio::test]
+async fn loose_sessions_answer_as_a_plain_count_does() {
+    let (fleet, reports) = random_fleet(100);
+    let collector = imported(&reports).await;
+    fleet.check(&collector).await;
+    assert_eq!(packed_sessions(&collector.database).await, 0);
+}
+
+#[tokio::test]
+async fn packed_sessions_answer_as_a_plain_count_does() {
+    let (mut fleet, reports) = random_fleet(SESSIONS);
     let database = Database::new().await;
     import(&database, &reports).await;
     assert_eq!(packed_sessions(&database).await, SESSIONS as i64);
