@@ -1,22 +1,27 @@
 //! The background work that keeps loose sessions few, and packs full and fresh.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::LOOSE;
 use crate::store::error::retry_conflicts;
 use crate::store::sql::{Param, Row, Sql};
 use crate::store::{Database, Store, StoreError};
 
-/// The least rest between two rounds.
-const PERIOD: Duration = Duration::from_secs(5);
-
-/// With nobody reading, the packer rests this many times as long as it worked, up to `LONGEST_REST`.
-/// A session that reports twice meanwhile is then packed once.
-const UNWATCHED_REST: u32 = 50;
+/// The least rest between two rounds, and the longest.
+const SHORTEST_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(60);
+
+/// Packing a running session reads its whole history, and its next report undoes the work. So
+/// with nobody reading, the packer takes only one part in this many of the time.
+const UNWATCHED_SHARE: u32 = 50;
 
 /// Fewer loose sessions than this cost a query about as much as one more pack.
 const WORTH_PACKING: i64 = 128;
+
+/// This many are packed whatever it costs, or the next query would be slow.
+const TOO_MANY_LOOSE: i64 = 4096;
 
 /// A pack is tidied once its running sessions have reported again, and left only those that ended.
 const SETTLED_MS: i64 = 15 * 60_000;
@@ -30,28 +35,36 @@ const MERGED_PACKS: usize = 64;
 impl Store {
     /// Packs from time to time, for half of the time at most. It never returns.
     pub(crate) async fn keep_packing(&self) {
-        let mut was_failing = false;
+        let (mut was_failing, mut is_watched, mut rested_at) = (false, false, Instant::now());
         loop {
             let started = Instant::now();
-            let outcome = self.pack().await;
+            let is_eager = is_watched || started >= rested_at;
+            let outcome = self.pack_if(if is_eager { WORTH_PACKING } else { TOO_MANY_LOOSE }).await;
             if let (Err(cause), false) = (&outcome, was_failing) {
                 tracing::warn!(%cause, "packing failed, and will be tried again");
             }
             was_failing = outcome.is_err();
             let worked = started.elapsed();
-            let least = worked.max(PERIOD);
-            tokio::time::sleep(least).await;
-            let more = (worked * UNWATCHED_REST).min(LONGEST_REST).saturating_sub(least);
-            let _ = tokio::time::timeout(more, self.database.queried.notified()).await;
+            rested_at = rested_at.max(started + worked * UNWATCHED_SHARE);
+
+            let next_round = rested_at.min(Instant::now() + LONGEST_REST);
+            tokio::time::sleep(worked.max(SHORTEST_REST)).await;
+            let queried = self.database.queried.notified();
+            is_watched = tokio::time::timeout_at(next_round, queried).await.is_ok();
         }
     }
 
     /// Packs the sessions that are loose now, and tidies the packs that are due.
     pub(crate) async fn pack(&self) -> Result<(), StoreError> {
+        self.pack_if(WORTH_PACKING).await
+    }
+
+    async fn pack_if(&self, least_loose: i64) -> Result<(), StoreError> {
         let database = &self.database;
         let count = Sql::new("SELECT count(*) FROM sessions WHERE pack = ?", [LOOSE.into()]);
         let mut loose: i64 = database.query(count, Row::take).await?.pop().unwrap_or(0);
-        while loose >= WORTH_PACKING {
+        let is_due = loose >= least_loose;
+        while is_due && loose >= WORTH_PACKING {
             match database.pack_some_of(&[LOOSE]).await? {
                 0 => break,
                 packed => loose -= packed as i64,
@@ -65,11 +78,12 @@ impl Database {
     /// Replaces the packs made before `made_before_ms` that are small, or have stale slots. This
     /// is also what erases the copies of a deleted session.
     pub(in crate::store) async fn tidy(&self, made_before_ms: i64) -> Result<(), StoreError> {
-        let select = "SELECT id, CASE WHEN stale IS NULL THEN 0 ELSE slots END FROM packs \
+        let select = "SELECT id, stale FROM packs \
                       WHERE made_ms < ? AND (is_small = 1 OR stale IS NOT NULL) ORDER BY last_day";
-        let read = |row: &mut Row| Ok((row.take::<i64>()?, row.take::<i64>()? > 0));
+        let read = |row: &mut Row| Ok((row.take::<i64>()?, row.take::<Option<Vec<u8>>>()?));
         let untidy = self.query(Sql::new(select, [made_before_ms.into()]), read).await?;
-        if matches!(untidy[..], [(_, false)]) {
+        // One small pack has nothing to be merged with.
+        if matches!(untidy[..], [(_, None)]) {
             return Ok(());
         }
         for packs in untidy.chunks(MERGED_PACKS) {
