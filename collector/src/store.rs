@@ -58,6 +58,8 @@ pub(crate) struct StoreOptions {
     pub(crate) query_timeout: Duration,
     /// Reports that may wait to be stored.
     pub(crate) queue_capacity: usize,
+    /// Whether a SQLite file that is not there is created, or an error.
+    pub(crate) creates_file: bool,
 }
 
 impl Default for StoreOptions {
@@ -66,6 +68,7 @@ impl Default for StoreOptions {
             silent_after: None,
             query_timeout: limits::QUERY_TIME,
             queue_capacity: limits::QUEUED_REPORTS,
+            creates_file: true,
         }
     }
 }
@@ -97,7 +100,7 @@ impl Store {
     pub(crate) async fn open(url: &str, options: StoreOptions) -> Result<Self, OpenError> {
         let capacity = options.queue_capacity;
         let database = Arc::new(Database {
-            pools: open::open(url, options.query_timeout).await?,
+            pools: open::open(url, &options).await?,
             query_turns: Arc::new(Semaphore::new(open::READERS as usize)),
             options,
             secret: OnceCell::new(),

@@ -1,7 +1,6 @@
 //! The `export` command.
 
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
 use std::pin::pin;
 
 use anyhow::Context;
@@ -11,17 +10,9 @@ use crate::cli::ExportArgs;
 use crate::store::{Store, StoreOptions};
 
 pub(super) async fn run(args: ExportArgs) -> anyhow::Result<()> {
-    let url = args.database.url()?;
-    // A mistyped path would otherwise pass for a good backup.
-    if let Some(path) = url.strip_prefix("sqlite://")
-        && !Path::new(path).exists()
-    {
-        let _ = writeln!(
-            io::stderr(),
-            "warning: there is no database at {path}, so the export is empty"
-        );
-    }
-    let store = Store::open(&url, StoreOptions::default()).await?;
+    // A mistyped path must not pass for a good backup.
+    let options = StoreOptions { creates_file: false, ..StoreOptions::default() };
+    let store = Store::open(&args.database.url()?, options).await?;
     let mut chunks = pin!(store.backup(args.format));
     while let Some(chunk) = chunks.try_next().await.context("the export is incomplete")? {
         match io::stdout().write_all(&chunk).and_then(|()| io::stdout().flush()) {

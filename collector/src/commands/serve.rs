@@ -28,9 +28,9 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
         server::listen(args.listen).map_err(|cause| cannot_listen(args.listen, &cause))?;
     let options = StoreOptions {
         silent_after: args.silent_after,
-        query_timeout: limits::QUERY_TIME,
         // Past one for each connection, the queue holds only reports whose senders have left.
         queue_capacity: limits::QUEUED_REPORTS.min(connections as usize),
+        ..StoreOptions::default()
     };
     let store = Store::open(&args.database.url()?, options).await?;
     let stop = server::stop_signal()?;

@@ -64,6 +64,8 @@ pub(crate) enum OpenError {
          database, or of a new file, in a folder that this user can write"
     )]
     File { path: String, cause: String },
+    #[error("there is no database at {0}; give --database the URL that `serve` has")]
+    Missing(String),
     #[error(
         "cannot use the database at {server}: {cause}; check --database, and that the server \
          runs and lets this user create tables"

@@ -8,6 +8,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _, PgConnection, SqliteConnection};
 
+use super::StoreOptions;
 use super::connection::Pool;
 use super::error::{OpenError, cause};
 
@@ -47,12 +48,15 @@ pub(super) struct Pools {
     pub(super) readers: Pool,
 }
 
-pub(super) async fn open(url: &str, query_timeout: Duration) -> Result<Pools, OpenError> {
+pub(super) async fn open(url: &str, settings: &StoreOptions) -> Result<Pools, OpenError> {
     match url.split_once("://") {
         Some(("sqlite", "" | ":memory:")) => Err(OpenError::Url),
         Some(("sqlite", path)) => {
             // What other programs need in order to create the file.
             let path = path.strip_suffix("?mode=rwc").unwrap_or(path);
+            if !settings.creates_file && matches!(std::fs::exists(path), Ok(false)) {
+                return Err(OpenError::Missing(path.to_owned()));
+            }
             let opened = open_file(Path::new(path)).await;
             opened.map_err(|error| {
                 explain(error, |cause| OpenError::File { path: path.to_owned(), cause })
@@ -61,7 +65,7 @@ pub(super) async fn open(url: &str, query_timeout: Duration) -> Result<Pools, Op
         Some(("postgres" | "postgresql", _)) => {
             let options: PgConnectOptions = url.parse().map_err(|_| OpenError::Url)?;
             let server = format!("{}:{}", options.get_host(), options.get_port());
-            let opened = open_server(options, query_timeout).await;
+            let opened = open_server(options, settings.query_timeout).await;
             opened.map_err(|error| explain(error, |cause| OpenError::Server { server, cause }))
         }
         _ => Err(OpenError::Url),
@@ -127,8 +131,7 @@ async fn open_file(path: &Path) -> Result<Pools, MigrateError> {
             .acquire_timeout(SQLITE_LOCK_WAIT)
             .test_before_acquire(false)
     };
-    // An insert of several rows keeps their old pages, by default in a file. A reader's sorts can
-    // be of any size, so they stay there.
+    // An insert of several rows keeps their old pages, by default in a file.
     let writing = options
         .clone()
         .pragma("temp_store", "memory")

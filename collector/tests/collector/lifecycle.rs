@@ -60,6 +60,15 @@ async fn a_failed_start_is_one_line_with_its_cause() {
 }
 
 #[tokio::test]
+async fn an_export_of_a_mistyped_path_fails_and_creates_nothing() {
+    let database = Database::sqlite();
+    let output = run(command(&database).arg("export")).await;
+    assert_eq!((output.code, output.stdout.as_str()), (Some(1), ""), "{output:?}");
+    assert!(output.stderr.contains("there is no database at"), "{output:?}");
+    assert!(!database.folder().join("hushbeat.db").exists());
+}
+
+#[tokio::test]
 async fn a_duration_needs_its_unit() {
     for value in ["400", "0d", "soon", "9999y"] {
         let output = run(command(&Database::sqlite()).args(["serve", "--retention", value])).await;
