@@ -11,6 +11,7 @@ mod http;
 pub mod measure;
 mod process;
 mod server;
+pub mod sqlite_file;
 mod wait;
 
 pub use capture::Capture;

@@ -10,11 +10,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use hushbeat_tests::fleet::Fleet;
 use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
+use hushbeat_tests::sqlite_file::{command, import_fleet};
 use hushbeat_tests::{Process, Server};
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
-
-use crate::transfer::{import_fleet, on};
 
 const EVENTS: &str = "/v1.1/events/json";
 
@@ -80,7 +79,7 @@ fn dated(request: &str) -> String {
 }
 
 fn start(database: &Path) -> Result<Server> {
-    let process = Process::spawn(on(database, "serve")?.args(["--listen", "127.0.0.1:0"]))?;
+    let process = Process::spawn(command(database, "serve")?.args(["--listen", "127.0.0.1:0"]))?;
     Server::when_ready(process, "/readyz")
 }
 

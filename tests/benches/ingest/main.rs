@@ -1,6 +1,6 @@
 //! What a report costs the collector, beside its peers and as its database grows.
 //!
-//! It needs Debian's victoria-metrics, prometheus-pushgateway, nginx and postgresql.
+//! It needs Debian's victoria-metrics, prometheus-pushgateway, nginx, postgresql and sqlite3.
 
 // Programs: hushbeat-collector
 

@@ -10,7 +10,7 @@ use crate::servers::{Server, Takes};
 /// Its name, how to start it, and whether senders keep their connections.
 type Row = (&'static str, fn() -> Result<Server>, bool);
 
-const ROWS: [Row; 9] = [
+const ROWS: [Row; 10] = [
     ("hushbeat on SQLite", || Server::collector(Takes::Envelopes), true),
     ("VictoriaMetrics", Server::victoria_metrics, true),
     ("Pushgateway", Server::pushgateway, true),
@@ -18,6 +18,7 @@ const ROWS: [Row; 9] = [
     ("hushbeat, our client's envelopes", || Server::collector(Takes::OwnEnvelopes), true),
     ("hushbeat and PostgreSQL", Server::collector_on_postgres, true),
     ("hushbeat, new connections", || Server::collector(Takes::Envelopes), false),
+    ("hushbeat, ours on new connections", || Server::collector(Takes::OwnEnvelopes), false),
     ("VictoriaMetrics, new connections", Server::victoria_metrics, false),
     ("nginx, new connections", Server::nginx, false),
 ];

@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use hushbeat_tests::measure::{print_head, print_row};
-use hushbeat_tests::{Process, binaries};
+use hushbeat_tests::sqlite_file::{import, repack};
 use tempfile::TempDir;
 
 use crate::bodies::{Bodies, session_id};
@@ -23,30 +23,33 @@ pub(crate) fn scale(args: &Args) -> Result<()> {
     peers::measure(args, &names, &mut fleets)
 }
 
-/// The growth of a SQLite file, indexes included, as a fleet's days are imported in order.
+/// The growth of a SQLite file, indexes and packs included, as a fleet's days are imported in
+/// order, and of the time that packing it takes.
 pub(crate) fn storage(sessions: usize) -> Result<()> {
-    const FURTHER_DAYS: u32 = 5;
-    print_head(&["", "bytes a session", "bytes for each further day"]);
+    const FURTHER_DAYS: u32 = 10;
+    print_head(&["", "bytes a session", "a further day", "CPU µs to pack it", "a further day"]);
     for (name, own) in [("schema 0.8", false), ("our client's envelopes", true)] {
-        let (scratch, bodies) = (TempDir::new()?, Bodies::new());
-        let size_after = |days: std::ops::Range<u32>| -> Result<u64> {
-            let mut file = BufWriter::new(File::create(scratch.path().join("reports"))?);
-            for body in days.map(|day| bodies.envelope(day, 86_400, own)) {
-                (0..sessions).try_for_each(|session| {
-                    writeln!(file, "{}", body.around(&session_id(session)))
-                })?;
-            }
-            file.flush()?;
-            let mut import = binaries::command("hushbeat-collector")?;
-            import.args(["import", "--database", "sqlite://hushbeat.db", "reports"]);
-            let mut import = Process::spawn(import.current_dir(&scratch))?;
-            ensure!(import.wait()?.success(), "{}", import.output());
-            Ok(fs::metadata(scratch.path().join("hushbeat.db"))?.len())
-        };
-        let (empty, first, last) =
-            (size_after(0..0)?, size_after(0..1)?, size_after(1..1 + FURTHER_DAYS)?);
-        let each = |bytes| bytes / sessions as u64;
-        print_row(&[&name, &each(first - empty), &each((last - first) / u64::from(FURTHER_DAYS))]);
+        let (bytes_1, micros_1) = size_and_packing(sessions, 1, own)?;
+        let (bytes, micros) = size_and_packing(sessions, 1 + FURTHER_DAYS, own)?;
+        let daily = |growth: f64| (growth / f64::from(FURTHER_DAYS)).round();
+        let (daily_bytes, daily_micros) = (daily(bytes - bytes_1), daily(micros - micros_1));
+        print_row(&[&name, &bytes_1.round(), &daily_bytes, &micros_1.round(), &daily_micros]);
     }
     Ok(())
+}
+
+/// Bytes, and CPU microseconds of packing, for each session that has reported on so many days.
+fn size_and_packing(sessions: usize, days: u32, own: bool) -> Result<(f64, f64)> {
+    let (scratch, bodies) = (TempDir::new()?, Bodies::new());
+    let [reports, database] = ["reports", "hushbeat.db"].map(|name| scratch.path().join(name));
+    let mut file = BufWriter::new(File::create(&reports)?);
+    for body in (0..days).map(|day| bodies.envelope(day, 86_400, own)) {
+        (0..sessions)
+            .try_for_each(|session| writeln!(file, "{}", body.around(&session_id(session))))?;
+    }
+    file.flush()?;
+    import(&database, &reports)?;
+    let bytes = fs::metadata(&database)?.len() as f64;
+    let micros = repack(&database)?.cpu.as_secs_f64() * 1e6;
+    Ok((bytes / sessions as f64, micros / sessions as f64))
 }
