@@ -11,7 +11,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use crate::bodies::{Bodies, Halves, REQUESTS_PER_REPORT, session_id};
-use crate::servers::{Server, Takes};
+use crate::servers::{self, Server, Takes};
 
 const CONNECTIONS: usize = 64;
 
@@ -22,6 +22,13 @@ const SETTLE_TIME: Duration = Duration::from_millis(1500);
 pub(crate) struct Round {
     pub(crate) cpu_micros: f64,
     pub(crate) per_second: f64,
+}
+
+/// How the sending of some reports went.
+pub(crate) struct Sent {
+    pub(crate) took: Duration,
+    /// The longest wait for an answer, from when its report was due.
+    pub(crate) latest: Duration,
 }
 
 /// A server, and the sessions that report to it.
@@ -40,7 +47,7 @@ impl Fleet {
     pub(crate) fn start(server: Server, sessions: usize, keep_alive: bool) -> Result<Self> {
         let (sent, random) = (vec![0; sessions], StdRng::seed_from_u64(1));
         let mut fleet = Self { server, keep_alive, sent, random, cpu_at_rest: Duration::ZERO };
-        fleet.send(0..sessions)?;
+        fleet.send(0..sessions, Duration::ZERO)?;
         fleet.cpu_at_rest = fleet.server.cpu_time()?;
         Ok(fleet)
     }
@@ -52,7 +59,7 @@ impl Fleet {
         // A collector also pays for the packing that it has done since its last round.
         let before =
             if self.server.is_collector { self.cpu_at_rest } else { self.server.cpu_time()? };
-        let took = self.send(sessions)?;
+        let took = self.send(sessions, Duration::ZERO)?.took;
         self.cpu_at_rest = self.server.cpu_time()?;
         Ok(Round {
             cpu_micros: (self.cpu_at_rest - before).as_secs_f64() * 1e6 / reports as f64,
@@ -60,11 +67,17 @@ impl Fleet {
         })
     }
 
+    /// Has every session report once, spread evenly over `interval`.
+    pub(crate) fn send_evenly(&mut self, interval: Duration) -> Result<Sent> {
+        self.send(0..self.sent.len(), interval)
+    }
+
     /// Fails unless a collector holds exactly the totals that were sent.
     pub(crate) fn verify(&self) -> Result<()> {
-        let Some(summary) = self.server.summary()? else {
+        if !self.server.is_collector {
             return Ok(());
-        };
+        }
+        let summary = servers::summary(&self.server.address)?;
         let reports: u64 = self.sent.iter().copied().map(u64::from).sum();
         let requests = reports * u64::from(REQUESTS_PER_REPORT);
         ensure!(
@@ -74,7 +87,7 @@ impl Fleet {
         Ok(())
     }
 
-    fn send(&mut self, sessions: impl IntoIterator<Item = usize>) -> Result<Duration> {
+    fn send(&mut self, sessions: impl IntoIterator<Item = usize>, over: Duration) -> Result<Sent> {
         let next = |session: usize| {
             self.sent[session] += 1;
             (session, self.sent[session] - 1)
@@ -83,26 +96,34 @@ impl Fleet {
         let seqs = 0..self.sent.iter().copied().max().unwrap_or(0);
         let requests = Requests::new(self.server.takes, seqs, self.keep_alive);
         let (address, taken) = (&self.server.address, AtomicUsize::new(0));
-        let sender = || -> Result<()> {
-            let mut kept = None;
-            while let Some(&(session, seq)) = reports.get(taken.fetch_add(1, Ordering::Relaxed)) {
+        let started = Instant::now();
+        let sender = || -> Result<Duration> {
+            let (mut kept, mut latest) = (None, Duration::ZERO);
+            loop {
+                let number = taken.fetch_add(1, Ordering::Relaxed);
+                let Some(&(session, seq)) = reports.get(number) else {
+                    return Ok(latest);
+                };
+                let due = over.mul_f64(number as f64 / reports.len() as f64);
+                thread::sleep(due.saturating_sub(started.elapsed()));
                 let mut connection = match kept.take() {
                     Some(connection) => connection,
                     None => BufReader::new(TcpStream::connect(address)?),
                 };
                 exchange(&mut connection, &requests.of(session, seq))?;
+                latest = latest.max(started.elapsed().saturating_sub(due));
                 kept = self.keep_alive.then_some(connection);
             }
-            Ok(())
         };
-        let started = Instant::now();
-        thread::scope(|scope| {
+        let latest = thread::scope(|scope| {
             let senders: Vec<_> = (0..CONNECTIONS).map(|_| scope.spawn(sender)).collect();
-            senders.into_iter().try_for_each(|sender| sender.join().expect("no sender panics"))
+            senders.into_iter().try_fold(Duration::ZERO, |latest, sender| {
+                sender.join().expect("no sender panics").map(|own| latest.max(own))
+            })
         })?;
         let took = started.elapsed();
         thread::sleep(SETTLE_TIME);
-        Ok(took)
+        Ok(Sent { took, latest })
     }
 }
 

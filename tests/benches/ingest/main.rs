@@ -5,6 +5,7 @@
 // Programs: hushbeat-collector
 
 mod bodies;
+mod live;
 mod load;
 mod peers;
 mod servers;
@@ -17,7 +18,7 @@ use clap::{Parser, ValueEnum};
 struct Args {
     /// The parts to run; all by default
     parts: Vec<Part>,
-    /// Sessions that report; `scale` also takes 10 and 100 times as many
+    /// Sessions that report; `scale` also takes 10 and 100 times as many, and `live` 100 times
     #[arg(long, default_value_t = 10_000)]
     sessions: usize,
     /// Measurements of each server
@@ -39,6 +40,7 @@ enum Part {
     Peers,
     Scale,
     Storage,
+    Live,
 }
 
 fn main() -> Result<()> {
@@ -52,6 +54,9 @@ fn main() -> Result<()> {
     }
     if is_wanted(Part::Storage) {
         size::storage(args.sessions)?;
+    }
+    if is_wanted(Part::Live) {
+        live::carry(100 * args.sessions)?;
     }
     Ok(())
 }

@@ -109,16 +109,13 @@ impl Server {
     pub(crate) fn peak_mib(&self) -> Result<f64> {
         peak_resident_mib(self.process.id())
     }
+}
 
-    /// A collector's totals.
-    pub(crate) fn summary(&self) -> Result<Option<Value>> {
-        if !self.is_collector {
-            return Ok(None);
-        }
-        let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-        let mut reply = agent.get(format!("http://{}/api/v1/summary", self.address)).call()?;
-        Ok(reply.body_mut().read_json()?)
-    }
+/// The totals of the collector at `address`.
+pub(crate) fn summary(address: &str) -> Result<Value> {
+    let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+    let mut reply = agent.get(format!("http://{address}/api/v1/summary")).call()?;
+    Ok(reply.body_mut().read_json()?)
 }
 
 fn command(program: impl AsRef<Path>, args: &[&str]) -> Command {
