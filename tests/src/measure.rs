@@ -70,9 +70,12 @@ pub fn cpu_time(pid: u32) -> Result<Duration> {
     Ok(TICK * ticks.sum::<Result<u32, _>>()?)
 }
 
-/// The memory that a process has resident now, in MiB. Linux only.
-pub fn resident_mib(pid: u32) -> Result<f64> {
-    status_mib(pid, "VmRSS:")
+/// The memory that a process has allocated and touched, in MiB. Linux only.
+///
+/// Pages of files, such as its code, are left out. The kernel drops them and reads them again as it
+/// pleases, which can mimic a leak or hide one.
+pub fn anonymous_mib(pid: u32) -> Result<f64> {
+    Ok(status_mib(pid, "RssAnon:")? + status_mib(pid, "VmSwap:")?)
 }
 
 /// The most memory that a process has had resident, in MiB. Linux only.

@@ -14,7 +14,7 @@ use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use hushbeat_client::Recorder;
-use hushbeat_tests::measure::{Spread, interleave, print_head, print_row, resident_mib};
+use hushbeat_tests::measure::{Spread, anonymous_mib, interleave, print_head, print_row};
 use rustix::time::{ClockId, clock_gettime};
 
 use self::peer::{Edges, Peer};
@@ -47,7 +47,7 @@ fn memory(requests: &[Request]) -> Result<()> {
     let recorder = session.recorder();
     let _model = recorder.llm_load().succeed();
 
-    print_head(&["requests", "session's heap, bytes", "allocations", "process resident, MiB"]);
+    print_head(&["requests", "session's heap, bytes", "allocations", "anonymous MiB"]);
     let mut done = 0;
     for total in [1_000, 10_000_000] {
         let recording = allocation_counter::measure(|| {
@@ -59,8 +59,8 @@ fn memory(requests: &[Request]) -> Result<()> {
         (done, heap) = (total, heap + recording.bytes_current);
         // So that the reporter has made a heartbeat of these totals.
         thread::sleep(Duration::from_millis(1500));
-        let resident = format!("{:.2}", resident_mib(process::id())?);
-        print_row(&[&total, &heap, &recording.count_total, &resident]);
+        let anonymous = format!("{:.2}", anonymous_mib(process::id())?);
+        print_row(&[&total, &heap, &recording.count_total, &anonymous]);
     }
     Ok(())
 }

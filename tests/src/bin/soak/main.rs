@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use hushbeat_tests::engine::{self, CHAT_MODEL, IMAGE_MODEL, SPEECH_MODEL};
-use hushbeat_tests::measure::{Spread, print_head, print_row, resident_mib};
+use hushbeat_tests::measure::{Spread, anonymous_mib, print_head, print_row};
 use hushbeat_tests::{Process, Server, binaries, wait_for};
 use serde_json::Value;
 
@@ -72,7 +72,7 @@ fn main() -> Result<()> {
             thread::sleep(pause);
             collector.get_json("/api/v1/summary")?;
             for (samples, server) in samples.iter_mut().zip([&engine, &collector]) {
-                samples.push(resident_mib(server.process.id())?);
+                samples.push(anonymous_mib(server.process.id())?);
             }
         }
         let [of_engine, of_collector] = samples.map(Spread::of);
@@ -122,8 +122,8 @@ fn check_flat(name: &str, mib_by_period: &[f64]) -> Result<()> {
     let medians = Vec::from_iter(quarters.map(|quarter| Spread::of(quarter.to_vec()).median));
     let (early, late) = (medians[1], medians[3]);
     println!(
-        "The {name} ran {periods} periods of {PERIODS} unbroken, with {early:.1} MiB in the second \
-         quarter of them and {late:.1} MiB in the last."
+        "The {name} ran {periods} periods of {PERIODS} unbroken, with {early:.2} MiB in the second \
+         quarter of them and {late:.2} MiB in the last."
     );
     ensure!(late <= early * MOST_GROWTH, "the {name}'s memory grew");
     Ok(())
