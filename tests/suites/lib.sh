@@ -34,3 +34,16 @@ build_programs() {
   cargo build --locked --workspace --bins --examples
   export HUSHBEAT_TEST_BINARIES=${CARGO_TARGET_DIR:-$PWD/target}/debug
 }
+
+# isolated COMMAND...: runs it in a network namespace that has only loopback, with the usage reports
+# of other projects' engines off. Download models first. Needs iproute2, and leave to run `unshare -n`.
+isolated() {
+  need ip unshare
+  local as_root=()
+  ((EUID == 0)) || as_root=(--map-root-user)
+  # DO_NOT_TRACK and TRTLLM_NO_USAGE_STATS are left out, since they turn hushbeat off too.
+  VLLM_NO_USAGE_STATS=1 HF_HUB_DISABLE_TELEMETRY=1 OLLAMA_NO_CLOUD=1 \
+    VLLM_HOST_IP=127.0.0.1 SGLANG_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo \
+    HF_HUB_OFFLINE=1 CARGO_NET_OFFLINE=true \
+    unshare --net "${as_root[@]}" sh -c 'ip link set lo up && exec "$@"' isolated "$@"
+}
