@@ -1,172 +1,73 @@
-//! The command line.
+//! Runs the command that the command line names.
 
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
-use std::time::Duration;
+mod args;
+mod export;
+mod import;
+mod progress;
+mod serve;
 
-use clap::builder::BoolishValueParser;
-use clap::{Args, Parser, Subcommand, value_parser};
-use ipnet::IpNet;
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
 
-use crate::limits;
-use crate::store::ExportFormat;
+use anyhow::Context;
+use clap::Parser;
+use hushbeat_schemas::{Manifest, Manifests};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
-const SERVE_HELP: &str = "\
-Tokens come from the environment. Each variable holds a list with commas between, and the same
-name with _FILE gives a file that holds one:
-  HUSHBEAT_INGEST_TOKEN  May report. Example: prod-eu=TOKEN,staging=TOKEN
-                         The name is optional, and becomes the session's source. With none
-                         set, anyone may report.
-  HUSHBEAT_READ_TOKEN    May read the API, the dashboards and /metrics.
-  HUSHBEAT_ADMIN_TOKEN   May read, and delete sessions.
+use self::args::{Cli, Command, DatabaseArg, ManifestArg};
+use crate::intake::text;
 
-Example:
-  HUSHBEAT_READ_TOKEN_FILE=read.token hushbeat-collector serve --listen 0.0.0.0:8787";
-
-const IMPORT_HELP: &str = "\
-Importing a file twice changes nothing. A bad line goes to standard error as FILE:LINE: cause;
-the good ones are kept, and the exit code is 1.
-
-Example:
-  hushbeat-collector import reports.jsonl backup.jsonl.gz ~/.config/vllm/usage_stats.json";
-
-const EXPORT_HELP: &str = "\
-The jsonl format is the backup, which `import` restores. It holds the hashing secret, so keep it
-as private as the database.
-
-Example:
-  hushbeat-collector export | gzip > backup.jsonl.gz";
-
-/// Collects hushbeat telemetry, and serves its API and dashboards.
-#[derive(Parser)]
-#[command(name = "hushbeat-collector", version, next_line_help = true, term_width = 100)]
-pub(crate) struct Cli {
-    #[command(subcommand)]
-    pub(crate) command: Command,
+/// Runs the collector as the process's arguments say. A failure is one line on standard error.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    start_log();
+    dispatch(cli.command).unwrap_or_else(|error| {
+        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        ExitCode::FAILURE
+    })
 }
 
-#[derive(Subcommand)]
-pub(crate) enum Command {
-    /// Take reports, and serve the API and the dashboards
-    #[command(after_help = SERVE_HELP)]
-    Serve(ServeArgs),
-    /// Load reports, vLLM's usage file or a backup into the database
-    #[command(after_help = IMPORT_HELP)]
-    Import(ImportArgs),
-    /// Write every session to standard output
-    #[command(after_help = EXPORT_HELP)]
-    Export(ExportArgs),
+#[tokio::main]
+async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Serve(args) => serve::run(args).await.map(|()| ExitCode::SUCCESS),
+        Command::Import(args) => import::run(args).await,
+        Command::Export(args) => export::run(args).await.map(|()| ExitCode::SUCCESS),
+    }
 }
 
-#[derive(Args)]
-pub(crate) struct ServeArgs {
-    /// The address to listen on; port 0 takes a free one. Example: 0.0.0.0:8787
-    #[arg(long, env = "HUSHBEAT_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8787", value_parser = address)]
-    pub(crate) listen: SocketAddr,
-
-    #[command(flatten)]
-    pub(crate) database: DatabaseArg,
-
-    #[command(flatten)]
-    pub(crate) manifests: ManifestArg,
-
-    /// How long sessions and their history are kept. Example: 90d
-    #[arg(long, env = "HUSHBEAT_RETENTION", value_name = "DURATION", default_value = "400d", value_parser = duration)]
-    pub(crate) retention: Duration,
-
-    /// Call a session silent after this long without a report, in place of three of its own
-    /// intervals. Example: 45m
-    #[arg(long, env = "HUSHBEAT_SILENT_AFTER", value_name = "DURATION", value_parser = duration)]
-    pub(crate) silent_after: Option<Duration>,
-
-    /// Listen beyond loopback with no read or admin token, so that anyone may read and delete.
-    /// Example: HUSHBEAT_NO_AUTH=true
-    #[arg(long, env = "HUSHBEAT_NO_AUTH", value_parser = BoolishValueParser::new())]
-    pub(crate) no_auth: bool,
-
-    #[arg(long, env = "HUSHBEAT_RATE_LIMIT", value_name = "PER_SECOND", help = format!(
-        "Requests a second from one address; 0 lifts the limits on addresses. \
-         By default {}, and no limit for loopback. Example: 2000",
-        limits::PEER_RATE,
-    ))]
-    pub(crate) rate_limit: Option<u32>,
-
-    /// A proxy whose X-Forwarded-For names the caller, for the rate limit; repeat for several.
-    /// Example: 10.0.0.0/8
-    #[arg(long, env = "HUSHBEAT_TRUSTED_PROXY", value_name = "NETWORK", value_delimiter = ',', value_parser = network)]
-    pub(crate) trusted_proxy: Vec<IpNet>,
-
-    /// Connections that may be open at once. Example: 1024
-    #[arg(long, env = "HUSHBEAT_MAX_CONNECTIONS", value_name = "COUNT", default_value_t = limits::CONNECTIONS, value_parser = value_parser!(u32).range(1..=1_000_000))]
-    pub(crate) max_connections: u32,
+/// Only this crate may log: a library's lines can hold a path, a header or a database URL.
+fn start_log() {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        // Reporting a failed write would panic when the log is on a full disk.
+        .log_internal_errors(false);
+    let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+    tracing_subscriber::registry().with(lines).with(own).init();
 }
 
-#[derive(Args)]
-pub(crate) struct ImportArgs {
-    #[command(flatten)]
-    pub(crate) database: DatabaseArg,
-
-    #[command(flatten)]
-    pub(crate) manifests: ManifestArg,
-
-    /// Files of JSON, plain or gzipped; - is standard input
-    #[arg(value_name = "FILE", required = true)]
-    pub(crate) files: Vec<PathBuf>,
+impl DatabaseArg {
+    fn url(self) -> anyhow::Result<String> {
+        let default = || Some(dirs::data_local_dir()?.join("hushbeat").join("hushbeat.db"));
+        self.url
+            .or_else(|| Some(format!("sqlite://{}", default()?.to_str()?)))
+            .context("this user has no data folder; give --database sqlite://PATH")
+    }
 }
 
-#[derive(Args)]
-pub(crate) struct ExportArgs {
-    #[command(flatten)]
-    pub(crate) database: DatabaseArg,
-
-    /// The form of the output. Example: csv
-    #[arg(long, env = "HUSHBEAT_FORMAT", value_enum, ignore_case = true, default_value = "jsonl")]
-    pub(crate) format: ExportFormat,
-}
-
-#[derive(Args)]
-pub(crate) struct DatabaseArg {
-    /// sqlite://PATH or postgres://USER@HOST/NAME; by default hushbeat/hushbeat.db in the user's
-    /// data folder. Example: sqlite:///var/lib/hushbeat/hushbeat.db
-    #[arg(
-        long = "database",
-        env = "HUSHBEAT_DATABASE",
-        value_name = "URL",
-        hide_env_values = true
-    )]
-    pub(crate) url: Option<String>,
-}
-
-#[derive(Args)]
-pub(crate) struct ManifestArg {
-    /// A product's allowlist, added to the built-in ones or in place of one; repeat for several.
-    /// Example: my-engine.json
-    #[arg(
-        long = "manifest",
-        env = "HUSHBEAT_MANIFEST",
-        value_name = "FILE",
-        value_delimiter = ','
-    )]
-    pub(crate) paths: Vec<PathBuf>,
-}
-
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let addresses = text.to_socket_addrs().into_iter().flatten();
-    // `localhost` has two, and senders default to 127.0.0.1.
-    let first = addresses.min_by_key(SocketAddr::is_ipv6);
-    first.ok_or("give an address and a port, such as 127.0.0.1:8787 or [::]:8787")
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    /// Any longer could not be subtracted from a date.
-    const CENTURY: Duration = Duration::from_hours(24 * 36_525);
-    let duration = humantime::parse_duration(text).ok();
-    let duration = duration.filter(|duration| !duration.is_zero() && *duration <= CENTURY);
-    duration.ok_or("give a time with its unit, above zero and up to 100y, such as 45s, 30m or 400d")
-}
-
-fn network(text: &str) -> Result<IpNet, &'static str> {
-    let text = text.trim();
-    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| "give an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
+impl ManifestArg {
+    fn load(&self) -> anyhow::Result<Manifests> {
+        let mut manifests = Manifests::built_in();
+        for path in &self.paths {
+            let json = text::read_file(path)
+                .with_context(|| format!("cannot read the manifest {}", path.display()))?;
+            let manifest =
+                Manifest::from_json(&json).with_context(|| path.display().to_string())?;
+            manifests.insert(manifest);
+        }
+        Ok(manifests)
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use hushbeat_schemas::Manifests;
 
-use crate::ingest::Format;
+use crate::intake::Format;
 use crate::session::Arrival;
 
 /// The fuzzers' dictionary has this word, and no vocabulary, manifest or safe shape does.
@@ -25,7 +25,7 @@ pub fn vllm(body: &[u8]) {
 /// Reads `file` as `import` would.
 pub fn import(file: &[u8]) {
     let mut last_line = 1;
-    for (line, record) in crate::import::records(file, &MANIFESTS) {
+    for (line, record) in crate::transfer::records(file, &MANIFESTS) {
         assert!(line >= last_line, "lines run backwards");
         last_line = line;
         match record {

@@ -2,22 +2,26 @@
 //!
 //! This library is internal: it serves the `hushbeat-collector` binary, its tests and its fuzz
 //! targets, and may change in any release. The command line and the HTTP API are the interface.
+//!
+//! Each module uses only those below it in this table.
+//!
+//! | module | its job |
+//! | --- | --- |
+//! | `cli` | flags and commands |
+//! | `http` | connections, admission and every route |
+//! | `transfer` | files in and out: import, backup and CSV |
+//! | `analytics` | dimensions, measures and queries, all derived from the store |
+//! | `store` | the source of truth in SQL |
+//! | `intake` | from a sender's bytes to a report |
+//! | `session` | the model and its pure merge |
 
-mod access;
-mod api;
+mod analytics;
 mod cli;
-mod commands;
-mod error;
 pub mod fuzz;
-mod import;
-mod ingest;
-mod limits;
-mod metrics;
-mod routes;
-mod server;
+mod http;
+mod intake;
 mod session;
-mod state;
 mod store;
-mod text;
+mod transfer;
 
-pub use commands::run;
+pub use cli::run;

@@ -3,7 +3,6 @@
 //! A report becomes a [`Session`] that holds only what it said. Merging two sessions keeps, of
 //! each fact, the greater by rank and then by content, so neither order nor repeats matter.
 
-mod backup;
 mod counters;
 mod day;
 mod document;
@@ -15,23 +14,20 @@ mod record;
 mod report;
 mod secret;
 mod state;
-mod table;
 mod usage;
 mod view;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub(crate) use backup::{BackupError, BackupLine};
 pub(crate) use day::{DAY_MS, Day, format_moment};
 pub(crate) use document::{Document, Members, canonical, canonical_text};
 pub(crate) use history::History;
 pub(crate) use part::{MODEL, Part, PartId, PartKind, SETTING_PREFIX};
 pub(crate) use record::Damaged;
 pub(crate) use report::{Arrival, Description, Report};
-pub(crate) use secret::Secret;
+pub(crate) use secret::{Secret, hex};
 pub(crate) use state::{InitialReport, OUTCOMES, Pipeline, State};
-pub(crate) use table::{csv_header, csv_row};
 pub(crate) use usage::{Amounts, Runtime, Usage};
 pub(crate) use view::{Liveness, STATUSES, SessionView};
 

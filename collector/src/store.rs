@@ -3,24 +3,18 @@
 //! It keeps no state of its own, so any number of collectors can share one server.
 //! `migrations/` explains the tables.
 
-mod connection;
-mod dimension;
-mod error;
-mod export;
-mod filter;
-mod import;
-mod measure;
+mod bulk;
+pub(crate) mod connection;
+pub(crate) mod error;
 mod notes;
 mod open;
-mod pack;
-mod parts;
-mod query;
+pub(crate) mod parts;
 mod queue;
 mod remove;
 mod retention;
-mod rows;
+pub(crate) mod rows;
 mod secret;
-mod sql;
+pub(crate) mod sql;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -32,22 +26,22 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify, OnceCell, Semaphore};
 
-pub(crate) use self::dimension::Dimension;
 pub(crate) use self::error::{OpenError, StoreError};
-pub(crate) use self::export::ExportFormat;
-pub(crate) use self::filter::{Days, Filter};
-pub(crate) use self::import::Entry;
-pub(crate) use self::measure::{Group, Phase};
 pub(crate) use self::notes::Note;
-pub(crate) use self::query::{Cursor, MAX_KEYS, Order, Sort, Summary, Totals};
-pub(crate) use crate::session::{BackupError, BackupLine};
+pub(crate) use self::rows::WHOLE_SESSIONS;
 
 use self::connection::Connection;
 use self::error::retry_conflicts;
 use self::sql::{Row, Sql};
 use self::write::Batch;
-use crate::limits;
+use crate::analytics::pack;
 use crate::session::{Day, Liveness, Report, Secret};
+
+/// Reports waiting for their commit: about a second of the slowest store's work.
+pub(crate) const QUEUED_REPORTS: usize = 2048;
+
+/// Time for a query to answer, or for an export to begin.
+pub(crate) const QUERY_TIME: Duration = Duration::from_secs(30);
 
 /// Time for one write, with its retries. A cluster that loses a node stalls for nearly as long.
 const WRITE_TIME: Duration = Duration::from_secs(25);
@@ -66,8 +60,8 @@ impl Default for StoreOptions {
     fn default() -> Self {
         Self {
             silent_after: None,
-            query_timeout: limits::QUERY_TIME,
-            queue_capacity: limits::QUEUED_REPORTS,
+            query_timeout: QUERY_TIME,
+            queue_capacity: QUEUED_REPORTS,
             creates_file: true,
         }
     }
@@ -75,24 +69,24 @@ impl Default for StoreOptions {
 
 #[derive(Clone)]
 pub(crate) struct Store {
-    database: Arc<Database>,
+    pub(crate) database: Arc<Database>,
     queue: queue::Queue,
 }
 
 /// What the handlers and the writing task share.
-struct Database {
+pub(crate) struct Database {
     pools: open::Pools,
     /// Queries wait here for their turn, so that a wait for a connection means an outage.
     query_turns: Arc<Semaphore>,
-    options: StoreOptions,
+    pub(crate) options: StoreOptions,
     /// It never changes once it is stored.
     secret: OnceCell<Secret>,
     notes: notes::PendingNotes,
     flushing_notes: Mutex<()>,
     last_write_failed: AtomicBool,
-    columns: pack::Cache,
+    pub(crate) columns: pack::Cache,
     /// Tells the packer that somebody is reading.
-    queried: Notify,
+    pub(crate) queried: Notify,
 }
 
 impl Store {
@@ -165,16 +159,20 @@ impl Store {
 }
 
 impl Database {
-    fn now_ms(&self) -> i64 {
+    pub(crate) fn now_ms(&self) -> i64 {
         Timestamp::now().as_millisecond()
     }
 
-    fn today(&self) -> Day {
+    pub(crate) fn today(&self) -> Day {
         Day::of(self.now_ms())
     }
 
     /// Deletes some sessions for ever, and stores others. Returns which of those are deleted.
-    async fn commit(&self, deleted: &[String], batch: &Batch) -> Result<Vec<String>, StoreError> {
+    pub(crate) async fn commit(
+        &self,
+        deleted: &[String],
+        batch: &Batch,
+    ) -> Result<Vec<String>, StoreError> {
         let committing = self.write(|| async {
             let mut transaction = self.begin_write().await?;
             remove::remove_sessions(&mut transaction, deleted).await?;
@@ -186,7 +184,7 @@ impl Database {
     }
 
     /// Runs a transaction, again if it conflicts, for `WRITE_TIME` at most.
-    async fn write<T, F>(&self, transaction: impl Fn() -> F) -> Result<T, StoreError>
+    pub(crate) async fn write<T, F>(&self, transaction: impl Fn() -> F) -> Result<T, StoreError>
     where
         F: Future<Output = Result<T, StoreError>>,
     {
@@ -200,14 +198,14 @@ impl Database {
         outcome
     }
 
-    async fn begin_write(&self) -> Result<Connection, StoreError> {
+    pub(crate) async fn begin_write(&self) -> Result<Connection, StoreError> {
         let writer = self.pools.writers.acquire().await?;
         let begin = writer.dialect().begin_write();
         writer.begin(begin).await
     }
 
     /// Runs one statement that writes, and returns how many rows changed.
-    async fn execute(&self, statement: &str) -> Result<u64, StoreError> {
+    pub(crate) async fn execute(&self, statement: &str) -> Result<u64, StoreError> {
         let executing = self.write(|| async {
             let mut transaction = self.begin_write().await?;
             let changed = transaction.execute(Sql::new(statement, [])).await?;
@@ -216,7 +214,7 @@ impl Database {
         executing.await
     }
 
-    async fn reader(&self) -> Result<Connection, StoreError> {
+    pub(crate) async fn reader(&self) -> Result<Connection, StoreError> {
         let turn = self.query_turns.clone().acquire_owned().await;
         let turn = turn.map_err(|_| StoreError::Busy)?;
         let reader = self.pools.readers.acquire().await?;
@@ -224,13 +222,13 @@ impl Database {
     }
 
     /// For queries that must agree with each other.
-    async fn begin_snapshot(&self) -> Result<Connection, StoreError> {
+    pub(crate) async fn begin_snapshot(&self) -> Result<Connection, StoreError> {
         let reader = self.reader().await?;
         let begin = reader.dialect().begin_snapshot();
         reader.begin(begin).await
     }
 
-    async fn query<T>(
+    pub(crate) async fn query<T>(
         &self,
         sql: Sql,
         read: impl Fn(&mut Row) -> Result<T, StoreError>,

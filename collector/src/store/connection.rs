@@ -17,13 +17,13 @@ const ROWS_PER_INSERT: usize = 64;
 /// SQLite's steps between two looks at the clock: about a millisecond.
 const STEPS_PER_DEADLINE_CHECK: i32 = 10_000;
 
-pub(super) enum Pool {
+pub(crate) enum Pool {
     Sqlite(SqlitePool),
     Postgres(PgPool),
 }
 
 impl Pool {
-    pub(super) async fn acquire(&self) -> Result<Connection, StoreError> {
+    pub(crate) async fn acquire(&self) -> Result<Connection, StoreError> {
         let link = match self {
             Self::Sqlite(pool) => Link::Sqlite(pool.acquire().await?),
             Self::Postgres(pool) => Link::Postgres(pool.acquire().await?),
@@ -31,7 +31,7 @@ impl Pool {
         Ok(Connection { link, in_transaction: false, query_turn: None })
     }
 
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         match self {
             Self::Sqlite(pool) => pool.close().await,
             Self::Postgres(pool) => pool.close().await,
@@ -46,7 +46,7 @@ enum Link {
 
 /// Dropped inside a transaction, it closes. That rolls back whatever state a full disk or a
 /// cancelled request left it in, where a `ROLLBACK` can itself fail.
-pub(super) struct Connection {
+pub(crate) struct Connection {
     link: Link,
     in_transaction: bool,
     /// Held by a reader. SQLite stops a query once this is dropped.
@@ -54,7 +54,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn dialect(&self) -> Dialect {
+    pub(crate) fn dialect(&self) -> Dialect {
         match self.link {
             Link::Sqlite(_) => Dialect::Sqlite,
             Link::Postgres(_) => Dialect::Postgres,
@@ -62,7 +62,7 @@ impl Connection {
     }
 
     /// Readies it for queries, which may run for `limit` at most.
-    pub(super) async fn for_queries(
+    pub(crate) async fn for_queries(
         mut self,
         turn: OwnedSemaphorePermit,
         limit: Duration,
@@ -78,19 +78,19 @@ impl Connection {
         Ok(self)
     }
 
-    pub(super) async fn begin(mut self, statement: &'static str) -> Result<Self, StoreError> {
+    pub(crate) async fn begin(mut self, statement: &'static str) -> Result<Self, StoreError> {
         self.in_transaction = true;
         self.execute(Sql::new(statement, [])).await?;
         Ok(self)
     }
 
-    pub(super) async fn commit(mut self) -> Result<(), StoreError> {
+    pub(crate) async fn commit(mut self) -> Result<(), StoreError> {
         self.execute(Sql::new("COMMIT", [])).await?;
         self.in_transaction = false;
         Ok(())
     }
 
-    pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
+    pub(crate) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
         Ok(match &mut self.link {
             Link::Sqlite(link) => {
                 let query = bound(sql.text, sql.params);
@@ -106,7 +106,7 @@ impl Connection {
     }
 
     /// Each row, as `read` makes it.
-    pub(super) async fn fetch_as<T>(
+    pub(crate) async fn fetch_as<T>(
         &mut self,
         sql: Sql,
         read: impl FnMut(&mut Row) -> Result<T, StoreError>,
@@ -115,13 +115,13 @@ impl Connection {
     }
 
     /// The row of a query that always has one.
-    pub(super) async fn fetch_one(&mut self, sql: Sql) -> Result<Row, StoreError> {
+    pub(crate) async fn fetch_one(&mut self, sql: Sql) -> Result<Row, StoreError> {
         let row = self.fetch(sql).await?.pop();
         Ok(row.ok_or(sqlx::Error::RowNotFound)?)
     }
 
     /// Returns how many rows changed.
-    pub(super) async fn execute(&mut self, sql: Sql) -> Result<u64, StoreError> {
+    pub(crate) async fn execute(&mut self, sql: Sql) -> Result<u64, StoreError> {
         Ok(match &mut self.link {
             Link::Sqlite(link) => {
                 let query = bound::<Sqlite>(sql.text, sql.params);
@@ -135,7 +135,7 @@ impl Connection {
     }
 
     /// `INSERT INTO {table} VALUES {rows} {on_conflict}`. Returns how many rows changed.
-    pub(super) async fn insert(
+    pub(crate) async fn insert(
         &mut self,
         table: &str,
         rows: Vec<Vec<Param>>,

@@ -45,7 +45,7 @@ impl From<Damaged> for StoreError {
 }
 
 /// What went wrong, without sqlx's preamble.
-pub(super) fn cause(error: &sqlx::Error) -> String {
+pub(crate) fn cause(error: &sqlx::Error) -> String {
     match error {
         sqlx::Error::Database(error) => error.message().to_owned(),
         sqlx::Error::Io(error) => error.to_string(),
@@ -79,7 +79,7 @@ pub(crate) enum OpenError {
 }
 
 /// Runs a transaction again, a little later each time, while it loses to other writers.
-pub(super) async fn retry_conflicts<T, F>(transaction: impl Fn() -> F) -> Result<T, StoreError>
+pub(crate) async fn retry_conflicts<T, F>(transaction: impl Fn() -> F) -> Result<T, StoreError>
 where
     F: Future<Output = Result<T, StoreError>>,
 {

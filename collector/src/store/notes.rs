@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::sql::{Param, Sql};
-use super::{Database, Days, Store, StoreError};
+use super::{Database, Store, StoreError};
+use crate::analytics::Days;
 use crate::session::Day;
 
 /// Distinct notes kept apart each day. Versions are the senders' to invent, so later ones are
@@ -27,7 +28,7 @@ pub(crate) struct Note {
 
 /// Each note seen today or not yet stored, with the times that are not yet stored.
 #[derive(Default)]
-pub(super) struct PendingNotes(Mutex<BTreeMap<(Day, Note), i64>>);
+pub(crate) struct PendingNotes(Mutex<BTreeMap<(Day, Note), i64>>);
 
 impl PendingNotes {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<(Day, Note), i64>> {
@@ -74,7 +75,7 @@ pub(crate) struct NoteCounts {
 
 impl Database {
     /// Counts that cannot be stored now are kept for the next time.
-    pub(super) async fn flush_notes(&self) {
+    pub(crate) async fn flush_notes(&self) {
         let _in_turn = self.flushing_notes.lock().await;
         let notes = self.notes.take(self.today());
         if notes.is_empty() {

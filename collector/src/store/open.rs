@@ -13,7 +13,7 @@ use super::connection::Pool;
 use super::error::{OpenError, cause};
 
 /// Queries that run at once. More would only share the same cores.
-pub(super) const READERS: u32 = 4;
+pub(crate) const READERS: u32 = 4;
 
 /// On a server: for reports, for retention, and for a deletion or a readiness probe.
 const SERVER_WRITERS: u32 = 3;
@@ -43,12 +43,12 @@ const BUFFERED_ROWS: usize = 256;
 const MIGRATION_ATTEMPTS: u32 = 5;
 
 /// Apart, so that no number of slow queries keeps a report from its connection.
-pub(super) struct Pools {
-    pub(super) writers: Pool,
-    pub(super) readers: Pool,
+pub(crate) struct Pools {
+    pub(crate) writers: Pool,
+    pub(crate) readers: Pool,
 }
 
-pub(super) async fn open(url: &str, settings: &StoreOptions) -> Result<Pools, OpenError> {
+pub(crate) async fn open(url: &str, settings: &StoreOptions) -> Result<Pools, OpenError> {
     match url.split_once("://") {
         Some(("sqlite", "" | ":memory:")) => Err(OpenError::Url),
         Some(("sqlite", path)) => {

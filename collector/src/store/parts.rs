@@ -7,10 +7,10 @@ use super::sql::{Row, Sql};
 use super::{Database, StoreError};
 use crate::session::{Day, Document, Part, PartId, Session};
 
-pub(super) type Parts = BTreeMap<PartId, Part>;
+pub(crate) type Parts = BTreeMap<PartId, Part>;
 
 /// Stores the parts that sessions have just taken up, and marks them as used today.
-pub(super) async fn save(
+pub(crate) async fn save(
     transaction: &mut Connection,
     mut parts: Parts,
     today: Day,
@@ -35,14 +35,14 @@ pub(super) async fn save(
 }
 
 /// Gives each session the parts that it names.
-pub(super) async fn load(
+pub(crate) async fn load(
     connection: &mut Connection,
     sessions: &mut [Session],
 ) -> Result<(), StoreError> {
     load_where(connection, &mut Vec::from_iter(sessions), |_| true).await
 }
 
-pub(super) async fn load_where(
+pub(crate) async fn load_where(
     connection: &mut Connection,
     sessions: &mut [&mut Session],
     is_wanted: impl Fn(PartId) -> bool,
@@ -63,7 +63,7 @@ pub(super) async fn load_where(
 }
 
 /// The next `limit` parts that no session has taken up since `idle_since`.
-pub(super) async fn idle(
+pub(crate) async fn idle(
     database: &Database,
     idle_since: Day,
     after: PartId,
@@ -76,7 +76,7 @@ pub(super) async fn idle(
 }
 
 /// Removes the parts among `ids` that have still not been taken up since `idle_since`.
-pub(super) async fn remove(
+pub(crate) async fn remove(
     transaction: &mut Connection,
     ids: &[PartId],
     idle_since: Day,

@@ -29,28 +29,28 @@ enum Message {
 }
 
 #[derive(Clone)]
-pub(super) struct Queue(mpsc::Sender<Message>);
+pub(crate) struct Queue(mpsc::Sender<Message>);
 
 impl Queue {
-    pub(super) fn start(database: Arc<Database>, capacity: usize) -> Self {
+    pub(crate) fn start(database: Arc<Database>, capacity: usize) -> Self {
         let (sender, receiver) = mpsc::channel(capacity);
         tokio::spawn(commit_all(database, receiver));
         Self(sender)
     }
 
     /// Returns once the report is committed, and at once if there is no room for it.
-    pub(super) async fn store(&self, report: Session) -> Result<(), StoreError> {
+    pub(crate) async fn store(&self, report: Session) -> Result<(), StoreError> {
         let (reply, outcome) = oneshot::channel();
         let message = Message::Store(report, reply);
         self.0.try_send(message).map_err(|_| StoreError::Busy)?;
         outcome.await.unwrap_or(Err(StoreError::Busy))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.max_capacity() - self.0.capacity()
     }
 
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         let (reply, closed) = oneshot::channel();
         if self.0.send(Message::Close(reply)).await.is_ok() {
             let _ = closed.await;

@@ -1,12 +1,13 @@
 //! Deletion on request, which is for ever.
 
 use super::connection::Connection;
-use super::pack::{Place, mark_stale};
 use super::sql::{Param, Row, Sql};
-use super::{Database, Filter, Store, StoreError};
+use super::{Database, Store, StoreError};
+use crate::analytics::Filter;
+use crate::analytics::pack::{Place, mark_stale};
 
 /// Rows removed in one transaction: a few milliseconds, after which reports get their turn.
-pub(super) const BATCH_ROWS: usize = 256;
+pub(crate) const BATCH_ROWS: usize = 256;
 
 impl Store {
     /// Returns whether there was such a session.
@@ -38,14 +39,14 @@ impl Database {
 }
 
 /// Makes sure that no report brings these sessions back.
-pub(super) async fn bury(transaction: &mut Connection, ids: &[String]) -> Result<(), StoreError> {
+pub(crate) async fn bury(transaction: &mut Connection, ids: &[String]) -> Result<(), StoreError> {
     let rows = ids.iter().map(|id| vec![id.as_str().into()]).collect();
     let keep = "ON CONFLICT (id) DO NOTHING";
     transaction.insert("tombstones (id)", rows, keep).await.map(drop)
 }
 
 /// Returns the ids that were there.
-pub(super) async fn remove_sessions(
+pub(crate) async fn remove_sessions(
     transaction: &mut Connection,
     ids: &[String],
 ) -> Result<Vec<String>, StoreError> {

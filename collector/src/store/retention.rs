@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::pack::{Column, Packs, Span};
 use super::remove::{BATCH_ROWS, remove_sessions};
 use super::rows::{self, EarlierDays};
 use super::write::Changes;
-use super::{Database, Days, Filter, Store, StoreError, parts};
+use super::{Database, Store, StoreError, parts};
+use crate::analytics::pack::{Column, Packs, Span};
+use crate::analytics::{Days, Filter};
 use crate::session::{Day, PartId};
 
 /// Rounds between two searches for unused parts.
@@ -80,7 +81,7 @@ impl Database {
     }
 
     /// A writer trusts a part that is marked as used on its today, which may be our yesterday.
-    pub(super) async fn expire_parts(&self) -> Result<(), StoreError> {
+    pub(crate) async fn expire_parts(&self) -> Result<(), StoreError> {
         let (idle_since, mut after) = (Day(self.today().0 - 1), PartId(i64::MIN));
         loop {
             let mut idle = parts::idle(self, idle_since, after, PARTS_PER_PASS).await?;

@@ -4,26 +4,26 @@ use foldhash::HashMap;
 
 use super::StoreError;
 use super::connection::Connection;
-use super::pack::{LOOSE, Place};
 use super::sql::{Param, Row, Sql};
+use crate::analytics::pack::{LOOSE, Place};
 use crate::session::{Day, Session, State, Usage};
 
 /// Sessions that are held with their days at once. Each may have a few KiB for each day.
-pub(super) const WHOLE_SESSIONS: usize = 64;
+pub(crate) const WHOLE_SESSIONS: usize = 64;
 
 /// The table and columns of `session_row`.
-pub(super) const SESSIONS: &str =
+pub(crate) const SESSIONS: &str =
     "sessions (id, revision, pack, last_day, last_seen_ms, product, version, requests, record)";
 
 /// The table and columns of `day_rows`.
-pub(super) const DAYS: &str = "days (session, day, usage)";
+pub(crate) const DAYS: &str = "days (session, day, usage)";
 
 /// What follows an insert of `session_row`s. It changes no row that another writer has created or
 /// changed since it was read.
 ///
 /// SQLite rewrites an index whenever its column is set, even to the same value, so those columns
 /// are set only when they change.
-pub(super) fn on_conflict(is_reindexed: bool) -> String {
+pub(crate) fn on_conflict(is_reindexed: bool) -> String {
     let indexed =
         if is_reindexed { "pack = excluded.pack, last_day = excluded.last_day," } else { "" };
     format!(
@@ -34,7 +34,7 @@ pub(super) fn on_conflict(is_reindexed: bool) -> String {
     )
 }
 
-pub(super) fn session_row(session: &Session, revision: i64) -> Result<Vec<Param>, StoreError> {
+pub(crate) fn session_row(session: &Session, revision: i64) -> Result<Vec<Param>, StoreError> {
     let state = &session.state;
     Ok(vec![
         session.id.as_str().into(),
@@ -50,7 +50,7 @@ pub(super) fn session_row(session: &Session, revision: i64) -> Result<Vec<Param>
 }
 
 /// Every day but the last.
-pub(super) fn day_rows(session: &Session) -> Result<Vec<Vec<Param>>, StoreError> {
+pub(crate) fn day_rows(session: &Session) -> Result<Vec<Vec<Param>>, StoreError> {
     let row = |(day, usage): (Day, &Usage)| {
         Ok(vec![session.id.as_str().into(), day.0.into(), usage.to_record()?.into()])
     };
@@ -58,16 +58,16 @@ pub(super) fn day_rows(session: &Session) -> Result<Vec<Vec<Param>>, StoreError>
 }
 
 /// A row of `sessions`.
-pub(super) struct Stored {
+pub(crate) struct Stored {
     /// Without its parts, and with its last day only until `load_days` adds the rest.
-    pub(super) session: Session,
-    pub(super) revision: i64,
-    pub(super) is_loose: bool,
-    pub(super) place: Option<Place>,
+    pub(crate) session: Session,
+    pub(crate) revision: i64,
+    pub(crate) is_loose: bool,
+    pub(crate) place: Option<Place>,
 }
 
 /// Those of `ids` that are there, in the order of their ids.
-pub(super) async fn load(
+pub(crate) async fn load(
     connection: &mut Connection,
     ids: impl IntoIterator<Item = &String>,
     for_update: bool,
@@ -91,7 +91,7 @@ pub(super) async fn load(
 
 /// Which of a session's earlier days to read.
 #[derive(Clone, Copy)]
-pub(super) enum EarlierDays {
+pub(crate) enum EarlierDays {
     All,
     /// From the one to the other, inclusive.
     Within(i64, i64),
@@ -129,7 +129,7 @@ impl EarlierDays {
 }
 
 /// Adds `wanted` to each session's history.
-pub(super) async fn load_days(
+pub(crate) async fn load_days(
     connection: &mut Connection,
     sessions: &mut [&mut Session],
     wanted: EarlierDays,
@@ -150,13 +150,13 @@ pub(super) async fn load_days(
 
 /// A session, as the index of packs knows it.
 #[derive(Clone)]
-pub(super) struct Member {
-    pub(super) last_day: i64,
-    pub(super) id: String,
+pub(crate) struct Member {
+    pub(crate) last_day: i64,
+    pub(crate) id: String,
 }
 
 /// Up to `limit` sessions of `packs`, longest silent first.
-pub(super) async fn members(
+pub(crate) async fn members(
     connection: &mut Connection,
     packs: &[i64],
     after: Option<&Member>,

@@ -9,7 +9,7 @@ const SELECT: &str = "SELECT value FROM meta WHERE name = 'secret'";
 
 impl Database {
     /// What a report says, with its guessable identifiers hashed.
-    pub(super) async fn session_of(&self, report: &Report) -> Result<Option<Session>, StoreError> {
+    pub(crate) async fn session_of(&self, report: &Report) -> Result<Option<Session>, StoreError> {
         Ok(match report.needs_secret() {
             // Boxed, or every report would carry room for a transaction.
             true => report.to_session(Box::pin(self.secret_or(Secret::random)).await?),
@@ -18,7 +18,7 @@ impl Database {
     }
 
     /// The secret, which becomes the one on `offer` if there is none yet.
-    pub(super) async fn secret_or(
+    pub(crate) async fn secret_or(
         &self,
         offer: impl Fn() -> Secret,
     ) -> Result<&Secret, StoreError> {
@@ -33,7 +33,7 @@ impl Database {
         self.secret.get_or_try_init(|| self.write(settle)).await
     }
 
-    pub(super) async fn secret_if_made(&self) -> Result<Option<Secret>, StoreError> {
+    pub(crate) async fn secret_if_made(&self) -> Result<Option<Secret>, StoreError> {
         let found = self.query(Sql::new(SELECT, []), |row| row.take().map(Secret));
         Ok(found.await?.pop())
     }

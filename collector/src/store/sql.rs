@@ -10,20 +10,20 @@ use super::StoreError;
 
 /// The few places where the stores' SQL differs. CockroachDB speaks PostgreSQL's.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Dialect {
+pub(crate) enum Dialect {
     Sqlite,
     Postgres,
 }
 
 impl Dialect {
-    pub(super) fn begin_write(self) -> &'static str {
+    pub(crate) fn begin_write(self) -> &'static str {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",
             Self::Postgres => "BEGIN",
         }
     }
 
-    pub(super) fn begin_snapshot(self) -> &'static str {
+    pub(crate) fn begin_snapshot(self) -> &'static str {
         match self {
             Self::Sqlite => "BEGIN",
             Self::Postgres => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -31,7 +31,7 @@ impl Dialect {
     }
 
     /// Ends a `SELECT` whose rows the transaction will change. SQLite has one writer anyway.
-    pub(super) fn for_update(self) -> &'static str {
+    pub(crate) fn for_update(self) -> &'static str {
         match self {
             Self::Sqlite => "",
             Self::Postgres => "FOR UPDATE",
@@ -41,19 +41,19 @@ impl Dialect {
 
 /// A bound value. Null keeps its type, which PostgreSQL needs.
 #[derive(Clone)]
-pub(super) enum Param {
+pub(crate) enum Param {
     Integer(Option<i64>),
     Text(Option<String>),
     Bytes(Option<Vec<u8>>),
 }
 
 impl Param {
-    pub(super) fn all<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<Self> {
+    pub(crate) fn all<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<Self> {
         texts.into_iter().map(|text| text.as_str().into()).collect()
     }
 
     /// A caller's text to compare with. PostgreSQL refuses a NUL, which no stored value has.
-    pub(super) fn sought(text: &str) -> Self {
+    pub(crate) fn sought(text: &str) -> Self {
         text.replace('\0', "\u{fffd}").into()
     }
 }
@@ -102,44 +102,44 @@ impl From<Option<&str>> for Param {
 
 /// SQL with a `?` for each value. Only constants and integers are ever written into its text.
 #[derive(Clone, Default)]
-pub(super) struct Sql {
-    pub(super) text: String,
-    pub(super) params: Vec<Param>,
+pub(crate) struct Sql {
+    pub(crate) text: String,
+    pub(crate) params: Vec<Param>,
 }
 
 impl Sql {
-    pub(super) fn new(text: impl Into<String>, params: impl Into<Vec<Param>>) -> Self {
+    pub(crate) fn new(text: impl Into<String>, params: impl Into<Vec<Param>>) -> Self {
         Self { text: text.into(), params: params.into() }
     }
 
     /// `{before} IN (values) {after}`, for at least one value. The last is repeated up to a power
     /// of two, so that a few prepared statements serve lists of every length.
-    pub(super) fn any_of(before: &str, mut values: Vec<Param>, after: &str) -> Self {
+    pub(crate) fn any_of(before: &str, mut values: Vec<Param>, after: &str) -> Self {
         if let Some(last) = values.last().cloned() {
             values.resize(values.len().next_power_of_two(), last);
         }
         Self::new(format!("{before} IN {} {after}", tuple(values.len())), values)
     }
 
-    pub(super) fn append(&mut self, more: Self) {
+    pub(crate) fn append(&mut self, more: Self) {
         self.text.push(' ');
         self.text += &more.text;
         self.params.extend(more.params);
     }
 
     /// A copy with text on either side, which must have no `?` of its own.
-    pub(super) fn between(&self, before: &str, after: &str) -> Self {
+    pub(crate) fn between(&self, before: &str, after: &str) -> Self {
         Self::new(format!("{before} {} {after}", self.text), self.params.clone())
     }
 }
 
 /// `(?,?,?)`
-pub(super) fn tuple(length: usize) -> String {
+pub(crate) fn tuple(length: usize) -> String {
     format!("({})", vec!["?"; length].join(","))
 }
 
 /// The same SQL with `$1`, `$2` and so on. SQLite takes those too, but slowly.
-pub(super) fn number_placeholders(text: &str) -> String {
+pub(crate) fn number_placeholders(text: &str) -> String {
     let mut pieces = text.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
     for (number, piece) in (1..).zip(pieces) {
@@ -149,7 +149,7 @@ pub(super) fn number_placeholders(text: &str) -> String {
 }
 
 /// A row, read column after column.
-pub(super) struct Row {
+pub(crate) struct Row {
     columns: Columns,
     position: usize,
 }
@@ -160,7 +160,7 @@ enum Columns {
 }
 
 impl Row {
-    pub(super) fn take<T>(&mut self) -> Result<T, StoreError>
+    pub(crate) fn take<T>(&mut self) -> Result<T, StoreError>
     where
         T: for<'r> Decode<'r, Sqlite> + for<'r> Decode<'r, Postgres> + Type<Postgres>,
     {

@@ -12,9 +12,10 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use self::database::Database;
-use super::pack::LOOSE;
 use super::sql::{Dialect, Row, Sql};
-use super::{Dimension, Filter, Store, StoreError, StoreOptions};
+use super::{Store, StoreError, StoreOptions};
+use crate::analytics::pack::LOOSE;
+use crate::analytics::{Dimension, Filter};
 use crate::session::{Arrival, Description, Report};
 
 const ENDLESS_IN_SQLITE: &str =

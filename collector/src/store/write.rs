@@ -11,7 +11,7 @@ use crate::session::{Day, Session};
 
 /// Sessions by id, each the merge of what came for it. Ordered, so that two collectors take
 /// their locks in the same order.
-pub(super) struct Batch(BTreeMap<String, Session>);
+pub(crate) struct Batch(BTreeMap<String, Session>);
 
 impl FromIterator<Session> for Batch {
     fn from_iter<I: IntoIterator<Item = Session>>(sessions: I) -> Self {
@@ -28,7 +28,7 @@ impl FromIterator<Session> for Batch {
 
 /// The rows that a transaction changes. Every session in them becomes loose.
 #[derive(Default)]
-pub(super) struct Changes {
+pub(crate) struct Changes {
     /// New sessions, and those in which an indexed column changes.
     reindexed: Vec<Vec<Param>>,
     in_place: Vec<Vec<Param>>,
@@ -39,7 +39,7 @@ pub(super) struct Changes {
 }
 
 /// Returns the ids that were left out because their sessions were deleted.
-pub(super) async fn merge_batch(
+pub(crate) async fn merge_batch(
     transaction: &mut Connection,
     Batch(batch): &Batch,
     today: Day,
@@ -100,7 +100,7 @@ impl Changes {
     }
 
     /// With `has_all_days`, the session's days replace those stored. Otherwise they add to them.
-    pub(super) fn update(
+    pub(crate) fn update(
         &mut self,
         stored: Stored,
         has_all_days: bool,
@@ -122,7 +122,7 @@ impl Changes {
         Ok(())
     }
 
-    pub(super) async fn write(
+    pub(crate) async fn write(
         self,
         transaction: &mut Connection,
         today: Day,

@@ -1,0 +1,179 @@
+//! Latency from merged bins, and requests by bucket.
+
+use axum::Json;
+use axum::extract::State;
+use hushbeat_schemas::{Bins, LlmScale, Scale, VisualGenScale};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::parameters::{By, Filters, OfGroup, OfPhase};
+use super::query::Query;
+use super::{BadQuery, key_order, names};
+use crate::analytics::{Group, Phase};
+use crate::http::error::ApiError;
+use crate::session::Runtime;
+use crate::store::Store;
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Bin {
+    /// The upper edge in seconds. Null beyond the last edge.
+    #[schema(required)]
+    le: Option<f64>,
+    /// Samples in this bin alone.
+    count: u64,
+}
+
+/// Percentiles are by nearest rank, as the upper edge of their bin in seconds.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Histogram {
+    /// Samples.
+    count: u64,
+    #[schema(required)]
+    p50: Option<f64>,
+    #[schema(required)]
+    p95: Option<f64>,
+    #[schema(required)]
+    p99: Option<f64>,
+    /// Samples beyond the last edge. A percentile among them gives that edge.
+    overflow: u64,
+    /// Those that are not empty, shortest first.
+    pub(super) bins: Vec<Bin>,
+}
+
+impl Histogram {
+    /// From each bin's index and count.
+    pub(super) fn new(runtime: Runtime, counts: impl IntoIterator<Item = (u16, u64)>) -> Self {
+        match runtime {
+            Runtime::Llm => Self::on::<LlmScale>(&counts.into_iter().collect()),
+            Runtime::VisualGen => Self::on::<VisualGenScale>(&counts.into_iter().collect()),
+        }
+    }
+
+    fn on<S: Scale>(merged: &Bins<S>) -> Self {
+        let percentile = |percent| merged.percentile(percent).map(|found| found.seconds);
+        let bin = |(index, count)| Bin {
+            le: (index < S::OVERFLOW).then(|| S::upper_edge_sec(index)),
+            count,
+        };
+        let bins: Vec<_> = merged.iter().map(bin).collect();
+        Self {
+            count: merged.count(),
+            p50: percentile(50),
+            p95: percentile(95),
+            p99: percentile(99),
+            overflow: bins.iter().filter(|bin| bin.le.is_none()).map(|bin| bin.count).sum(),
+            bins,
+        }
+    }
+}
+
+/// Of the sessions that use the phase's runtime.
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Coverage {
+    /// Those that added at least one sample.
+    sessions_with_bins: i64,
+    /// Their own percentiles cannot be merged, so they add nothing.
+    sessions_without_bins: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Latency {
+    phase: &'static str,
+    by: Vec<String>,
+    #[serde(flatten)]
+    coverage: Coverage,
+    /// The keys that have samples.
+    rows: Vec<LatencyRow>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LatencyRow {
+    /// A value for each of `by`. Null is unknown.
+    key: Vec<Value>,
+    #[serde(flatten)]
+    coverage: Coverage,
+    #[serde(flatten)]
+    histogram: Histogram,
+}
+
+/// Get percentiles from the merged bins of a phase
+#[utoipa::path(
+    get, path = "/api/v1/latency", tag = "aggregates", params(OfPhase, By, Filters),
+    responses((status = OK, body = Latency, description = "A row for each key"), BadQuery),
+)]
+pub(super) async fn latency(
+    State(store): State<Store>,
+    mut query: Query,
+) -> Result<Json<Latency>, ApiError> {
+    let phases = Phase::all().into_iter().map(|phase| (phase.name, phase));
+    let (phase, by) = (query.choice("phase", phases, None)?, query.by()?);
+    let filter = query.filter()?;
+
+    let (mut rows, mut coverage) = (Vec::new(), Coverage::default());
+    for samples in store.samples(&filter, &by, phase).await? {
+        coverage.sessions_with_bins += samples.with_bins;
+        coverage.sessions_without_bins += samples.without_bins;
+        if !samples.bins.is_empty() {
+            rows.push(LatencyRow {
+                key: samples.key,
+                coverage: Coverage {
+                    sessions_with_bins: samples.with_bins,
+                    sessions_without_bins: samples.without_bins,
+                },
+                histogram: Histogram::new(phase.runtime, samples.bins),
+            });
+        }
+    }
+    rows.sort_by_cached_key(|row| key_order(&row.key));
+    Ok(Json(Latency { phase: phase.name, by: names(&by), coverage, rows }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct UsageCounts {
+    of: String,
+    by: Vec<String>,
+    /// Labels in their natural order. Zeros are left out.
+    rows: Vec<UsageRow>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct UsageRow {
+    /// Only if `daily`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(format = Date, nullable = false)]
+    day: Option<String>,
+    /// A value for each of `by`. Null is unknown.
+    key: Vec<Value>,
+    label: String,
+    count: i64,
+}
+
+/// Add up one group of the sessions' counts
+#[utoipa::path(
+    get, path = "/api/v1/usage", tag = "aggregates",
+    params(OfGroup, By, ("daily" = Option<bool>, Query, description = "Keep UTC days apart."), Filters),
+    responses((status = OK, body = UsageCounts, description = "A row for each key and label"), BadQuery),
+)]
+pub(super) async fn usage(
+    State(store): State<Store>,
+    mut query: Query,
+) -> Result<Json<UsageCounts>, ApiError> {
+    let groups = Group::all().into_iter().map(|group| (group.name(), group));
+    let (group, by) = (query.choice("of", groups, None)?, query.by()?);
+    let daily = query.choice("daily", [("true", true), ("false", false)], Some(false))?;
+    let mut counts = store.usage(&query.filter()?, &by, group, daily).await?;
+    let labels = group.labels();
+    counts.sort_by_cached_key(|row| {
+        let place = labels.iter().take_while(|label| **label != row.label).count();
+        (row.day, key_order(&row.key), place, row.label.clone())
+    });
+    let rows = counts.into_iter().map(|row| UsageRow {
+        day: row.day.map(|day| day.to_string()),
+        key: row.key,
+        label: row.label,
+        count: row.count,
+    });
+    Ok(Json(UsageCounts { of: group.name(), by: names(&by), rows: rows.collect() }))
+}

@@ -1,0 +1,206 @@
+//! Query strings. No refusal repeats what was sent.
+
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use axum::extract::{FromRef, FromRequestParts};
+use axum::http::request::Parts;
+use hushbeat_schemas::Manifests;
+use uuid::Uuid;
+
+use crate::analytics::{Days, Dimension, Filter, MAX_KEYS};
+use crate::http::error::ApiError;
+use crate::http::state::AppState;
+use crate::session::{Day, SETTING_PREFIX};
+
+/// Far more than a page sends, and far fewer than a database can bind.
+const MAX_PARAMETERS: usize = 256;
+
+/// Characters of a misspelt name that are compared with the real ones.
+const COMPARED_CHARS: usize = 128;
+
+pub(super) fn bad(field: &str, message: impl Into<Cow<'static, str>>) -> ApiError {
+    ApiError::BadQuery { field: Some(field.to_owned().into()), message: message.into() }
+}
+
+pub(super) fn bad_query(message: impl Into<Cow<'static, str>>) -> ApiError {
+    ApiError::BadQuery { field: None, message: message.into() }
+}
+
+/// A handler takes its own parameters, and then all that is left as its filter.
+pub(super) struct Query {
+    pairs: Vec<(String, String)>,
+    /// The names that the handler has asked for, to suggest.
+    known: Vec<&'static str>,
+    manifests: Arc<Manifests>,
+}
+
+impl FromRequestParts<AppState> for Query {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Infallible> {
+        let text = parts.uri.query().unwrap_or_default();
+        Ok(Self {
+            pairs: url::form_urlencoded::parse(text.as_bytes()).into_owned().collect(),
+            known: Vec::new(),
+            manifests: Arc::from_ref(state),
+        })
+    }
+}
+
+impl Query {
+    pub(super) fn all(&mut self, name: &'static str) -> Result<Vec<String>, ApiError> {
+        if self.pairs.len() > MAX_PARAMETERS {
+            return Err(bad_query(format!("a query may have {MAX_PARAMETERS} parameters at most")));
+        }
+        self.known.push(name);
+        let named = self.pairs.extract_if(.., |(key, _)| key == name);
+        Ok(named.map(|(_, value)| value).collect())
+    }
+
+    /// A parameter that may be given once. `expected` ends the sentence "It must be".
+    pub(super) fn one<T>(
+        &mut self,
+        name: &'static str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>, ApiError> {
+        match self.all(name)?.as_slice() {
+            [] => Ok(None),
+            [text] => match parse(text) {
+                None => Err(bad(name, format!("`{name}` must be {expected}"))),
+                parsed => Ok(parsed),
+            },
+            _ => Err(bad(name, format!("`{name}` may be given only once"))),
+        }
+    }
+
+    /// Without a `default`, it is required.
+    pub(super) fn choice<T, N: AsRef<str>>(
+        &mut self,
+        name: &'static str,
+        choices: impl IntoIterator<Item = (N, T)>,
+        default: Option<T>,
+    ) -> Result<T, ApiError> {
+        let choices = Vec::from_iter(choices);
+        let names: Vec<_> = choices.iter().map(|(name, _)| name.as_ref()).collect();
+        let expected = format!("one of {}", names.join(", "));
+        let find = |text: &str| choices.into_iter().find(|(name, _)| name.as_ref() == text);
+        let chosen = self.one(name, &expected, find)?.map(|(_, choice)| choice);
+        chosen.or(default).ok_or_else(|| bad(name, format!("`{name}` is required: {expected}")))
+    }
+
+    pub(super) fn limit(
+        &mut self,
+        range: RangeInclusive<usize>,
+        default: usize,
+    ) -> Result<usize, ApiError> {
+        let expected = format!("a whole number from {} to {}", range.start(), range.end());
+        let parse = |text: &str| text.parse().ok().filter(|limit| range.contains(limit));
+        Ok(self.one("limit", &expected, parse)?.unwrap_or(default))
+    }
+
+    /// The dimensions to group by, if any.
+    pub(super) fn by(&mut self) -> Result<Vec<Dimension>, ApiError> {
+        let split = |text: &str| {
+            let names: Vec<_> = text.split(',').map(|name| name.trim().to_owned()).collect();
+            (names.len() <= MAX_KEYS).then_some(names)
+        };
+        let names = self.one("by", "one dimension, or two with a comma between", split)?;
+        let dimension = |name: String| {
+            self.dimension(&name).ok_or_else(|| {
+                let nearest = nearest(&name, self.dimension_names());
+                bad("by", format!("`by` names no known dimension; did you mean {nearest}?"))
+            })
+        };
+        names.into_iter().flatten().map(dimension).collect()
+    }
+
+    pub(super) fn days(&mut self) -> Result<Days, ApiError> {
+        let mut day = |name| self.one(name, "a day, written YYYY-MM-DD", |t| t.parse::<Day>().ok());
+        // A `from` after `to` selects nothing. OpenAPI has no way to forbid it.
+        Ok(Days { from: day("from")?, to: day("to")? })
+    }
+
+    /// Everything that the handler has not taken.
+    pub(super) fn filter(mut self) -> Result<Filter, ApiError> {
+        let mut filter = Filter { days: self.days()?, ..Filter::default() };
+        for (name, value) in &self.pairs {
+            let dimension = self.dimension(name);
+            let dimension = dimension.ok_or_else(|| self.unknown(name, self.dimension_names()))?;
+            let value = sought_value(&dimension, value)?;
+            match filter.terms.iter_mut().find(|(known, _)| known.name == *name) {
+                Some((_, values)) => values.push(value),
+                None => filter.terms.push((dimension, vec![value])),
+            }
+        }
+        Ok(filter)
+    }
+
+    /// For a route that takes no filter.
+    pub(super) fn finish(self) -> Result<(), ApiError> {
+        match self.pairs.first() {
+            None => Ok(()),
+            Some(_) if self.known.is_empty() => Err(bad_query("this route takes no parameters")),
+            Some((name, _)) => Err(self.unknown(name, Vec::new())),
+        }
+    }
+
+    fn unknown(&self, name: &str, mut names: Vec<String>) -> ApiError {
+        names.extend(self.known.iter().map(|known| known.to_string()));
+        bad_query(format!("a parameter is unknown; did you mean {}?", nearest(name, names)))
+    }
+
+    fn dimension(&self, name: &str) -> Option<Dimension> {
+        match name.strip_prefix(SETTING_PREFIX) {
+            Some(path) => {
+                let is_listed = self.manifests.iter().any(|m| m.settings.contains_key(path));
+                is_listed.then(|| Dimension::setting(path))
+            }
+            None => Dimension::fixed().iter().find(|known| known.name == name).cloned(),
+        }
+    }
+
+    fn dimension_names(&self) -> Vec<String> {
+        let paths = self.manifests.iter().flat_map(|manifest| manifest.settings.keys());
+        let settings = paths.map(|path| format!("{SETTING_PREFIX}{path}"));
+        let fixed = Dimension::fixed().iter().map(|known| known.name.clone());
+        fixed.chain(settings).collect()
+    }
+}
+
+/// The value as it would be stored.
+fn sought_value(dimension: &Dimension, value: &str) -> Result<String, ApiError> {
+    let Dimension { name, values, .. } = dimension;
+    if dimension.is_strict && !value.is_empty() && !values.iter().any(|known| known == value) {
+        return Err(bad(name, format!("`{name}` must be one of {}", values.join(", "))));
+    }
+    Ok(match Uuid::try_parse(value) {
+        Ok(id) if name == "deployment" => id.hyphenated().to_string(),
+        _ => value.to_owned(),
+    })
+}
+
+/// The names that lack only their prefix, or else the most similar one, in backticks.
+fn nearest(name: &str, mut names: Vec<String>) -> String {
+    let name = name.chars().take(COMPARED_CHARS).collect::<String>().to_lowercase();
+    let lacks_prefix = |known: &String| {
+        known.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(&name))
+    };
+    let likeness = |known: &String| {
+        let known = known.to_lowercase();
+        // The first forgives a slip anywhere, and the second a name that was cut short.
+        strsim::normalized_damerau_levenshtein(&name, &known) + strsim::jaro_winkler(&name, &known)
+    };
+    if names.iter().any(lacks_prefix) {
+        names.retain(lacks_prefix);
+        names.dedup();
+    } else {
+        let scored = names.into_iter().map(|known| (likeness(&known), known));
+        let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
+        names = Vec::from_iter(best.map(|(_, known)| known));
+    }
+    format!("`{}`", names.join("` or `"))
+}

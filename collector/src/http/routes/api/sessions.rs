@@ -1,0 +1,203 @@
+//! Sessions: the list, one by its id, its history, and their deletion.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use hushbeat_schemas::SessionId;
+use serde::Serialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::histograms::{Bin, Histogram};
+use super::parameters::{DeletionFilter, Filters, SortBy};
+use super::query::{Query, bad, bad_query};
+use super::{BadQuery, NoSession};
+use crate::analytics::{Cursor, Order, Sort};
+use crate::http::error::ApiError;
+use crate::session::{Amounts, Day, Runtime, Session, SessionView};
+use crate::store::Store;
+
+const NO_SESSION: ApiError = ApiError::NotFound("there is no such session");
+
+/// axum's own refusal would repeat the path.
+type IdPath = Result<Path<String>, PathRejection>;
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+#[expect(dead_code, reason = "it only describes the parameter")]
+struct Id {
+    /// The session's id, in either case, with or without hyphens.
+    #[param(example = "0b0f3c5e6f1d4a579c1e2f6d8a9b7c40")]
+    id: String,
+}
+
+fn session_id(path: IdPath) -> Result<String, ApiError> {
+    let id = path.ok().and_then(|Path(text)| text.parse::<SessionId>().ok());
+    id.map(|id| id.to_string()).ok_or(NO_SESSION)
+}
+
+async fn find(store: &Store, path: IdPath, query: Query) -> Result<Session, ApiError> {
+    query.finish()?;
+    store.session(&session_id(path)?).await?.ok_or(NO_SESSION)
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct SessionPage {
+    sessions: Vec<SessionView>,
+    /// Sessions on all pages.
+    total: i64,
+    /// The `cursor` of the next page, if there is one.
+    #[schema(required)]
+    next: Option<String>,
+}
+
+/// List sessions
+#[utoipa::path(
+    get, path = "/api/v1/sessions", tag = "sessions",
+    params(
+        ("limit" = Option<u32>, Query, minimum = 1, maximum = 1000, description = "50 if absent."),
+        ("cursor" = Option<String>, Query, pattern = "^-?[0-9]{1,18}_[0-9a-f]{32}$", description = "The `next` of the page before."),
+        ("search" = Option<String>, Query, pattern = "^[0-9a-fA-F-]{0,32}$", description = "How the id begins."),
+        ("order" = Option<String>, Query, pattern = "^(asc|desc)$", description = "`desc` if absent."),
+        SortBy, Filters,
+    ),
+    responses((status = OK, body = SessionPage, description = "A page, last seen first"), BadQuery),
+)]
+pub(super) async fn list_sessions(
+    State(store): State<Store>,
+    mut query: Query,
+) -> Result<Json<SessionPage>, ApiError> {
+    let limit = query.limit(1..=1000, 50)?;
+    let cursor = query.one("cursor", "the `next` of an earlier page", Cursor::parse)?;
+    let sorts = Sort::ALL.map(|sort| (sort.name(), sort));
+    let order = Order {
+        sort: Some(query.choice("sort", sorts, Some(Sort::LAST_SEEN))?),
+        ascending: query.choice("order", [("asc", true), ("desc", false)], Some(false))?,
+    };
+    let prefix = query.one("search", "the start of an id, in hexadecimal digits", id_prefix)?;
+    let mut filter = query.filter()?;
+    filter.id_prefix = prefix;
+
+    let page = store.page(&filter, order, cursor, limit).await?;
+    let liveness = store.liveness();
+    Ok(Json(SessionPage {
+        sessions: page.sessions.iter().map(|s| s.view(liveness)).collect(),
+        total: page.total,
+        next: page.next.map(|cursor| cursor.to_string()),
+    }))
+}
+
+fn id_prefix(text: &str) -> Option<String> {
+    let digits = text.trim().replace('-', "").to_ascii_lowercase();
+    (digits.len() <= 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(digits)
+}
+
+/// Get a session
+#[utoipa::path(
+    get, path = "/api/v1/sessions/{id}", tag = "sessions", params(Id),
+    responses((status = OK, body = SessionView, description = "Its latest snapshot"), BadQuery, NoSession),
+)]
+pub(super) async fn get_session(
+    State(store): State<Store>,
+    path: IdPath,
+    query: Query,
+) -> Result<Json<SessionView>, ApiError> {
+    Ok(Json(find(&store, path, query).await?.view(store.liveness())))
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct SessionHistory {
+    /// The days on which it reported, each with its increase.
+    days: Vec<SessionDay>,
+    /// Its latency histograms since it began, by phase.
+    bins: BTreeMap<String, Vec<Bin>>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct SessionDay {
+    #[schema(format = Date)]
+    day: String,
+    #[serde(flatten)]
+    increase: Amounts,
+    /// The increase also holds that of days without a report.
+    spans_gap: bool,
+    /// The day is not over.
+    partial: bool,
+}
+
+/// Get a session's days and bins
+#[utoipa::path(
+    get, path = "/api/v1/sessions/{id}/history", tag = "sessions", params(Id),
+    responses((status = OK, body = SessionHistory, description = "Oldest first"), BadQuery, NoSession),
+)]
+pub(super) async fn session_history(
+    State(store): State<Store>,
+    path: IdPath,
+    query: Query,
+) -> Result<Json<SessionHistory>, ApiError> {
+    let session = find(&store, path, query).await?;
+    let today = Day::of(store.liveness().now_ms);
+    let days = session.history.increases().into_iter().map(|day| SessionDay {
+        day: day.day.to_string(),
+        increase: day.increase,
+        spans_gap: day.spans_gap,
+        partial: day.day >= today,
+    });
+    let mut bins = BTreeMap::new();
+    for runtime in [Runtime::Llm, Runtime::VisualGen] {
+        for (phase, counts) in session.usage().bins(runtime).into_iter().flatten() {
+            bins.insert(phase.clone(), Histogram::new(runtime, counts.iter().copied()).bins);
+        }
+    }
+    let days = days.collect();
+    Ok(Json(SessionHistory { days, bins }))
+}
+
+/// Delete a session, for ever
+#[utoipa::path(
+    delete, path = "/api/v1/sessions/{id}", tag = "sessions", params(Id),
+    responses((status = NO_CONTENT, description = "Its later reports will be dropped"), BadQuery, NoSession),
+)]
+pub(super) async fn delete_session(
+    State(store): State<Store>,
+    path: IdPath,
+    query: Query,
+) -> Result<StatusCode, ApiError> {
+    query.finish()?;
+    let was_there = store.delete(&session_id(path)?).await?;
+    was_there.then_some(StatusCode::NO_CONTENT).ok_or(NO_SESSION)
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Deleted {
+    deleted: u64,
+}
+
+/// Delete the sessions that a filter selects, for ever
+///
+/// It needs at least one filter, and none may be empty.
+#[utoipa::path(
+    delete, path = "/api/v1/sessions", tag = "sessions", params(DeletionFilter),
+    responses((status = OK, body = Deleted, description = "How many there were"), BadQuery),
+)]
+pub(super) async fn delete_sessions(
+    State(store): State<Store>,
+    query: Query,
+) -> Result<Json<Deleted>, ApiError> {
+    let filter = query.filter()?;
+    if filter.selects_all() {
+        return Err(bad_query("a deletion needs at least one filter"));
+    }
+    // A script's unset variable would otherwise delete every session that lacks the value.
+    let mut terms = filter.terms.iter();
+    if let Some((dimension, _)) = terms.find(|(_, values)| values.contains(&String::new())) {
+        return Err(bad(&dimension.name, "a deletion's filter must not be empty"));
+    }
+    // As a task, so that it does not stop halfway if the caller leaves.
+    let deleting = tokio::spawn(async move { store.delete_where(&filter).await });
+    let deleted = deleting.await.map_err(|_| ApiError::Unavailable)??;
+    Ok(Json(Deleted { deleted }))
+}

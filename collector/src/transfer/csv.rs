@@ -1,0 +1,84 @@
+//! A session as a row of CSV, for spreadsheets. Only JSON Lines can be imported again.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::session::{Liveness, PartKind, Pipeline, Session};
+
+const SESSION_COLUMNS: [&str; 20] = [
+    "sessionId",
+    "product",
+    "version",
+    "schemaVersion",
+    "runtimeKind",
+    "status",
+    "firstSeen",
+    "lastSeen",
+    "initialReport",
+    "seq",
+    "sessionDurationSec",
+    "source",
+    "ingressPoint",
+    "disaggRole",
+    "deployment",
+    "requests",
+    "errors",
+    "promptTokens",
+    "generatedTokens",
+    "reusedTokens",
+];
+
+/// Columns that are not a part's dimension, with where a session's JSON has them.
+const NESTED_COLUMNS: [(&str, &str); 5] = [
+    (Pipeline::LOAD_FIELD, "/visualGen/config/pipelineLoadDurationSec"),
+    (Pipeline::WARMUP_FIELD, "/visualGen/config/warmupDurationSec"),
+    ("settings", "/llm/config/settings"),
+    ("llm.metrics", "/llm/metrics"),
+    ("visualGen.metrics", "/visualGen/metrics"),
+];
+
+pub(crate) fn csv_header() -> &'static [&'static str] {
+    static COLUMNS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        let mut columns = SESSION_COLUMNS.to_vec();
+        for field in PartKind::ALL.iter().flat_map(|kind| kind.fields()) {
+            if !columns.contains(&field.dimension.as_str()) {
+                columns.push(&field.dimension);
+            }
+        }
+        columns.extend(NESTED_COLUMNS.map(|(name, _)| name));
+        columns
+    });
+    &COLUMNS
+}
+
+pub(crate) fn csv_row(session: &Session, liveness: Liveness) -> Vec<String> {
+    let view = json!(session.view(liveness));
+    let amounts = json!(session.usage().amounts());
+    let in_parts = session.state.part_ids().into_iter().flatten();
+    let in_parts = in_parts.filter_map(|id| session.parts.get(&id));
+    let mut facts = HashMap::new();
+    for part in in_parts {
+        part.for_each_fact(|name, json| {
+            facts.insert(name.to_owned(), serde_json::from_str(json).unwrap_or_default());
+        });
+    }
+    let value = |name: &str| match NESTED_COLUMNS.iter().find(|(nested, _)| *nested == name) {
+        Some((_, pointer)) => view.pointer(pointer),
+        None => view.get(name).or(amounts.get(name)).or(facts.get(name)),
+    };
+    csv_header().iter().map(|name| cell(value(name))).collect()
+}
+
+/// A spreadsheet runs text that begins like a formula, unless an apostrophe goes first.
+fn cell(value: Option<&Value>) -> String {
+    match value {
+        None | Some(Value::Null) => String::new(),
+        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{text}")
+        }
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+    }
+}
