@@ -1,14 +1,15 @@
-//! Accepts connections up to their limit, and lets them finish at shutdown.
+//! The HTTP server. This file accepts connections up to their limit, and lets them finish at
+//! shutdown. `admission` decides on each request, and `routes` answers it.
 
-pub(crate) mod access;
+mod admission;
 mod connection;
 mod error;
-mod gate;
 pub(crate) mod limits;
 mod metrics;
 mod os;
+mod role;
 mod routes;
-pub(crate) mod state;
+mod state;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -17,22 +18,21 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 
-pub(crate) use self::gate::Gate;
+pub(crate) use self::admission::{Admission, Peers, Tokens};
 pub(crate) use self::os::{affordable_connections, listen, stop_signal};
-
-/// Connections being told that there is no room. Beyond these, they are closed unanswered.
-const REFUSALS: u32 = 64;
+pub(crate) use self::role::Role;
+pub(crate) use self::state::AppState;
 
 /// Serves until `stop`, then waits briefly for the requests in flight.
 pub(crate) async fn serve(
     listener: TcpListener,
-    gate: Gate,
+    admission: Admission,
     connections: u32,
     stop: impl Future<Output = ()>,
 ) {
-    let gate = Arc::new(gate);
-    let seats = Arc::new(Semaphore::new(connections as usize));
-    let refusals = Arc::new(Semaphore::new(REFUSALS as usize));
+    let admission = Arc::new(admission);
+    let slots = Arc::new(Semaphore::new(connections as usize));
+    let refusals = Arc::new(Semaphore::new(limits::REFUSALS as usize));
     let stopping = watch::Sender::new(());
     let mut stop = pin!(stop);
     loop {
@@ -40,18 +40,18 @@ pub(crate) async fn serve(
             accepted = accept(&listener) => accepted,
             () = &mut stop => break,
         };
-        let seat = seats.clone().try_acquire_owned().ok();
-        if let Some(admission) = seat.zip(gate.peers.admit_connection(peer)) {
-            let (gate, stopping) = (gate.clone(), stopping.subscribe());
+        let slot = slots.clone().try_acquire_owned().ok();
+        if let Some(held) = slot.zip(admission.peers.admit_connection(peer)) {
+            let (admission, stopping) = (admission.clone(), stopping.subscribe());
             tokio::spawn(async move {
-                gate.metrics().connections.inc();
-                connection::serve(stream, peer, &gate, stopping).await;
-                gate.metrics().connections.dec();
-                drop(admission);
+                admission.metrics().connections.inc();
+                connection::serve(stream, peer, &admission, stopping).await;
+                admission.metrics().connections.dec();
+                drop(held);
             });
             continue;
         }
-        gate.metrics().refused_connections.inc();
+        admission.metrics().refused_connections.inc();
         if let Ok(permit) = refusals.clone().try_acquire_owned() {
             tokio::spawn(async move {
                 connection::refuse(stream).await;

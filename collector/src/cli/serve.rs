@@ -6,10 +6,7 @@ use std::net::SocketAddr;
 use anyhow::{anyhow, ensure};
 
 use super::args::ServeArgs;
-use crate::http::access::{Peers, Role, Tokens};
-use crate::http::limits;
-use crate::http::state::AppState;
-use crate::http::{self, Gate};
+use crate::http::{self, Admission, AppState, Peers, Role, Tokens, limits};
 use crate::store::{Store, StoreOptions};
 
 pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
@@ -53,11 +50,11 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
         let store = store.clone();
         async move { tokio::join!(store.keep_retention(args.retention), store.keep_packing()) }
     });
-    let state = AppState::new(store.clone(), manifests, tokens);
+    let state = AppState::new(store.clone(), manifests);
     let peers = Peers::new(args.rate_limit, args.trusted_proxy, connections);
-    let gate = Gate::new(state, peers, open && on_loopback);
+    let admission = Admission::new(state, tokens, peers, open && on_loopback);
     // On a worker, so that a new connection need not wake another thread.
-    tokio::spawn(http::serve(listener, gate, connections, stop)).await?;
+    tokio::spawn(http::serve(listener, admission, connections, stop)).await?;
 
     upkeep.abort();
     // Whatever was acknowledged is committed, so a database that hangs need not hold the exit up.

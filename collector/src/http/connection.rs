@@ -13,7 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 
-use super::Gate;
+use super::admission::Admission;
 use crate::http::error::ApiError;
 use crate::http::limits;
 
@@ -26,14 +26,17 @@ const LINGER_TIME: Duration = Duration::from_secs(2);
 pub(super) async fn serve(
     mut stream: TcpStream,
     peer: IpAddr,
-    gate: &Gate,
+    admission: &Admission,
     mut stopping: watch::Receiver<()>,
 ) {
     {
-        let service =
-            service_fn(|request| async { Ok::<_, Infallible>(gate.answer(peer, request).await) });
-        let mut connection =
-            pin!(http(limits::HEADER_TIME).serve_connection(TokioIo::new(&mut stream), service));
+        let service = service_fn(|request| async {
+            Ok::<_, Infallible>(admission.answer(peer, request).await)
+        });
+        let mut connection = pin!(
+            http(admission.peers.idle_time(peer))
+                .serve_connection(TokioIo::new(&mut stream), service)
+        );
         tokio::select! {
             biased;
             _ = &mut connection => {}

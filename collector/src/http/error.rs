@@ -11,8 +11,8 @@ use hushbeat_schemas::{Rule, Violation};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::http::access::Role;
 use crate::http::limits;
+use crate::http::role::Role;
 use crate::intake::REPORT_BYTES;
 use crate::store::StoreError;
 
@@ -86,17 +86,32 @@ impl ApiError {
         }
     }
 
-    pub(crate) fn code(&self) -> &'static str {
-        self.status_and_code().1
+    fn into_refusal(self) -> Refusal {
+        let field = self.field().map(str::to_owned);
+        match self {
+            Self::Refused(Violation { rule, product, version, .. }) => {
+                Refusal { reason: rule.code(), product, version: Some(version.to_string()), field }
+            }
+            _ => Refusal { reason: self.status_and_code().1, product: None, version: None, field },
+        }
     }
 
-    pub(crate) fn field(&self) -> Option<&str> {
+    fn field(&self) -> Option<&str> {
         match self {
             Self::BadQuery { field, .. } => field.as_deref(),
             Self::Refused(Violation { field, .. }) if !field.is_empty() => Some(field),
             _ => None,
         }
     }
+}
+
+/// What `/quality` counts of a refused report. Every error's response has one as an extension.
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub(super) reason: &'static str,
+    pub(super) product: Option<String>,
+    pub(super) version: Option<String>,
+    pub(super) field: Option<String>,
 }
 
 impl From<StoreError> for ApiError {
@@ -155,6 +170,7 @@ impl IntoResponse for ApiError {
         if let Some((name, value)) = advice {
             response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
+        response.extensions_mut().insert(self.into_refusal());
         response
     }
 }

@@ -19,12 +19,19 @@ pub(crate) const HEADER_BYTES: usize = 32 * 1024;
 /// Time for a request's headers to arrive, and so for a connection to stay idle.
 pub(crate) const HEADER_TIME: Duration = Duration::from_secs(10);
 
+/// The same for a trusted proxy. If the collector closed an idle connection first, the proxy could
+/// be sending a request into it. Load balancers keep theirs for 60 to 600 seconds.
+pub(crate) const PROXY_IDLE_TIME: Duration = Duration::from_secs(620);
+
 /// Time that a peer may leave a reply unread.
 #[cfg(target_os = "linux")]
 pub(crate) const UNREAD_REPLY_TIME: Duration = Duration::from_secs(60);
 
 /// Open connections, by default. A sender holds one for a few milliseconds in ten minutes.
 pub(crate) const CONNECTIONS: u32 = 4096;
+
+/// Connections being told that there is no room. Beyond these, they are closed unanswered.
+pub(crate) const REFUSALS: u32 = 64;
 
 /// One address may hold one in this many connections.
 pub(crate) const PEER_CONNECTION_SHARE: u32 = 4;

@@ -56,7 +56,7 @@ impl Metrics {
         );
         registry.register(
             "reports_refused",
-            "Reports refused for their body",
+            "Reports refused, for whatever reason",
             metrics.refusals.clone(),
         );
         registry.register(
@@ -91,8 +91,8 @@ impl Metrics {
         self.refusals.get_or_create(&[("reason", reason)]).inc();
     }
 
-    pub(crate) fn noted(&self, reason: &'static str) {
-        self.notes.get_or_create(&[("reason", reason)]).inc();
+    pub(crate) fn noted(&self, reason: &'static str, times: u32) {
+        self.notes.get_or_create(&[("reason", reason)]).inc_by(times.into());
     }
 
     pub(crate) fn render(&self, queued: usize) -> String {

@@ -33,7 +33,7 @@ pub(crate) fn affordable_connections(wanted: u32) -> u32 {
     use rustix::process::{Resource, getrlimit, setrlimit};
 
     /// Descriptors kept for the database and for refusals.
-    const RESERVED: u64 = 128 + super::REFUSALS as u64;
+    const RESERVED: u64 = 128 + crate::http::limits::REFUSALS as u64;
 
     let needed = u64::from(wanted) + RESERVED;
     let mut limit = getrlimit(Resource::Nofile);

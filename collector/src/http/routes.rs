@@ -1,26 +1,25 @@
-//! Every path, and the guard in front of each.
+//! Every path. A request that comes here has passed `admission`.
 
 mod api;
 mod body;
-mod guard;
 mod health;
 mod openapi;
 mod pages;
 mod reports;
 
+use axum::Router;
 use axum::body::Bytes;
 use axum::http::header;
 use axum::routing::get;
-use axum::{Router, middleware};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub(super) use self::reports::{TokenName, is_check};
 use crate::http::error::ApiError;
 use crate::http::state::AppState;
 
 pub(crate) fn router(state: AppState) -> Router {
-    let guard = middleware::from_fn_with_state(state.clone(), guard::api);
     let (router, document) = OpenApiRouter::with_openapi(openapi::Outline::openapi())
         .routes(routes!(reports::events))
         .routes(routes!(reports::vllm))
@@ -28,7 +27,7 @@ pub(crate) fn router(state: AppState) -> Router {
         .routes(routes!(health::healthz))
         .routes(routes!(health::readyz))
         .routes(routes!(health::metrics))
-        .merge(api::routes().route_layer(guard))
+        .merge(api::routes())
         .split_for_parts();
     let document = Bytes::from(openapi::complete(&document, &state.manifests).to_string());
     let document = async move || ([(header::CONTENT_TYPE, "application/json")], document);

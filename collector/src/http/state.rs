@@ -7,10 +7,10 @@ use axum::extract::FromRef;
 use hushbeat_schemas::Manifests;
 use tokio::sync::{Mutex, Semaphore};
 
-use crate::http::access::Tokens;
+use crate::http::error::Refusal;
 use crate::http::limits;
 use crate::http::metrics::Metrics;
-use crate::store::Store;
+use crate::store::{Note, Store};
 
 /// One `Arc`, since axum clones it for each request.
 #[derive(Clone)]
@@ -19,24 +19,26 @@ pub(crate) struct AppState(Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) store: Store,
     pub(crate) manifests: Arc<Manifests>,
-    pub(crate) tokens: Tokens,
     pub(crate) metrics: Metrics,
     pub(crate) large_bodies: Semaphore,
-    pub(crate) queries: Arc<Semaphore>,
     pub(crate) probe: Mutex<()>,
 }
 
 impl AppState {
-    pub(crate) fn new(store: Store, manifests: Manifests, tokens: Tokens) -> Self {
+    pub(crate) fn new(store: Store, manifests: Manifests) -> Self {
         Self(Arc::new(Shared {
             store,
             manifests: Arc::new(manifests),
-            tokens,
             metrics: Metrics::new(),
             large_bodies: Semaphore::new(limits::LARGE_BODIES),
-            queries: Arc::new(Semaphore::new(limits::QUERIES)),
             probe: Mutex::new(()),
         }))
+    }
+
+    /// Counts a refused report, in the metrics and for `/quality`.
+    pub(super) fn count_refusal(&self, Refusal { reason, product, version, field }: Refusal) {
+        self.metrics.refused(reason);
+        self.store.note(Note { refused: true, reason, product, version, field }, 1);
     }
 }
 

@@ -112,13 +112,13 @@ impl Database {
 }
 
 impl Store {
-    /// Counts a note. It never waits.
-    pub(crate) fn note(&self, mut note: Note) {
+    /// Counts a note that was made `times` times. It never waits.
+    pub(crate) fn note(&self, mut note: Note, times: u32) {
         // The table has one spelling of unknown, and a statement may not change a row twice.
         for text in [&mut note.product, &mut note.version, &mut note.field] {
             text.take_if(|text| text.is_empty());
         }
-        self.database.notes.add((self.database.today(), note), 1);
+        self.database.notes.add((self.database.today(), note), times.into());
     }
 
     /// The notes of some days. An empty list of products or versions selects all.

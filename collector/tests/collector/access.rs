@@ -29,7 +29,7 @@ async fn status(collector: &Collector, method: Method, path: &str, token: Option
 #[tokio::test]
 async fn each_token_does_its_own_job_and_admin_also_reads() {
     let database = Database::new().await;
-    database.file("read.token", "\u{feff}old-read\r\nnew-read\r\n");
+    database.file("read.token", "\u{feff}old-read\r\n# since May, for Grafana\r\nnew-read\r\n");
     let collector = Collector::on(&database)
         .env("HUSHBEAT_INGEST_TOKEN", "ingest")
         .env("HUSHBEAT_READ_TOKEN_FILE", "read.token")
@@ -129,4 +129,38 @@ async fn without_tokens_a_foreign_page_is_refused() {
         assert_eq!((read.status, post(&open).await.status), want, "{header}: {value}");
         assert_eq!(post(&guarded).await.status, 204, "{header}: {value}");
     }
+}
+
+#[tokio::test]
+async fn a_token_has_a_header_of_its_own_beside_a_proxys_basic_auth() {
+    let collector =
+        Collector::on(&Database::sqlite()).env("HUSHBEAT_READ_TOKEN", "secret").start().await;
+    for (token, want) in [("secret", 200), ("wrong", 401)] {
+        let request = collector.request(Method::GET, "/api/v1/summary");
+        let request = request.basic_auth("me", Some("secret")).header("hushbeat-token", token);
+        assert_eq!(Reply::to(request).await.status, want);
+    }
+}
+
+#[tokio::test]
+async fn a_check_is_admitted_as_a_report_is_and_leaves_nothing() {
+    let collector =
+        Collector::on(&Database::new().await).env("HUSHBEAT_INGEST_TOKEN", "secret").start().await;
+    let known = envelope(1, [llm_initial(json!({ "unlisted": 1 }))]);
+    let unknown = with(known.clone(), json!({ "clientId": "42" }));
+    for (token, body, want) in [
+        ("secret", String::new(), (204, Some("ok"))),
+        ("secret", known.to_string(), (204, Some("ok"))),
+        ("secret", unknown.to_string(), (204, Some("unknown-product"))),
+        ("secret", "{}".to_owned(), (422, None)),
+        ("wrong", String::new(), (401, None)),
+    ] {
+        let request = collector.request(Method::POST, &format!("{EVENTS}?check=1"));
+        let reply = Reply::to(request.bearer_auth(token).body(body)).await;
+        let verdict = reply.headers.get("hushbeat-check").map(|value| value.to_str().unwrap());
+        assert_eq!((reply.status, verdict), want);
+    }
+    assert_eq!(collector.json("/api/v1/sessions").await["total"], 0);
+    assert_eq!(collector.json("/api/v1/quality").await["rows"], json!([]));
+    assert!(!collector.get("/metrics").await.text.contains("route=\"events\""));
 }

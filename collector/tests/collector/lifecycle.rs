@@ -49,6 +49,9 @@ async fn a_failed_start_is_one_line_with_its_cause() {
         ("HUSHBEAT_INGEST_TOKEN_FILE", "empty", "holds no token"),
         ("HUSHBEAT_INGEST_TOKEN", "a=hunter2,b=hunter2", "another name"),
         ("HUSHBEAT_INGEST_TOKEN", "a=hunter2,b=", "entry 2"),
+        ("HUSHBEAT_INGEST_TOKEN", "prod-EU=", "a name has no token"),
+        ("HUSHBEAT_INGEST_TOKEN", "prod=\"\"", "only quotation marks"),
+        ("HUSHBEAT_READ_TOKEN", "${READ_TOKEN}", "nothing expanded"),
         ("HUSHBEAT_ADMIN_TOKEN", "hunter2 hunter3", "commas"),
     ] {
         let mut serve = command(&database);

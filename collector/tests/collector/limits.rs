@@ -81,6 +81,24 @@ async fn slow_and_oversized_requests_are_cut_off() {
 }
 
 #[tokio::test]
+async fn a_trusted_proxys_idle_connection_outlasts_anyone_elses() {
+    let database = Database::sqlite();
+    let behind_proxy =
+        Collector::on(&database).args(["--trusted-proxy", "127.0.0.1"]).start().await;
+    let exposed = Collector::on(&database).start().await;
+    let ask = async |stream: &mut TcpStream| {
+        stream.write_all(b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
+        assert!(read_head(stream).await.starts_with("HTTP/1.1 200"));
+    };
+    let mut proxy = TcpStream::connect(behind_proxy.address()).await.unwrap();
+    ask(&mut proxy).await;
+    let mut other = TcpStream::connect(exposed.address()).await.unwrap();
+    ask(&mut other).await;
+    timeout(PATIENCE, other.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+    ask(&mut proxy).await;
+}
+
+#[tokio::test]
 async fn large_bodies_cannot_crowd_out_real_reports() {
     let collector = Collector::on(&Database::sqlite()).start().await;
     let mut answers = JoinSet::new();

@@ -7,6 +7,7 @@ mod durability;
 mod import;
 mod lifecycle;
 mod limits;
+mod quality;
 mod store;
 mod support;
 mod surface;

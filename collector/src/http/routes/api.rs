@@ -8,6 +8,7 @@ mod parameters;
 mod quality;
 mod query;
 mod sessions;
+mod spelling;
 
 use serde_json::Value;
 use utoipa::IntoResponses;
@@ -18,7 +19,7 @@ use crate::analytics::Dimension;
 use crate::http::error::ErrorBody;
 use crate::http::state::AppState;
 
-/// Every route under `/api/v1`. The caller checks tokens and limits.
+/// Every route under `/api/v1`.
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new()
         .routes(routes!(sessions::list_sessions, sessions::delete_sessions))

@@ -1,10 +1,9 @@
 //! What supervisors, load balancers and monitors ask.
 
 use axum::extract::State;
-use axum::http::{HeaderMap, header};
+use axum::http::header;
 use axum::response::IntoResponse;
 
-use crate::http::access::{Role, bearer};
 use crate::http::error::{ApiError, ErrorBody};
 use crate::http::limits;
 use crate::http::state::AppState;
@@ -37,11 +36,7 @@ pub(super) async fn readyz(State(state): State<AppState>) -> Result<&'static str
 #[utoipa::path(get, path = "/metrics", tag = "operations", responses(
     (status = OK, description = "Prometheus's text format", body = str, content_type = "text/plain"),
 ))]
-pub(super) async fn metrics(
-    State(state): State<AppState>,
-    headers: HeaderMap,
-) -> Result<impl IntoResponse, ApiError> {
-    state.tokens.check(Role::Read, bearer(&headers))?;
+pub(super) async fn metrics(State(state): State<AppState>) -> impl IntoResponse {
     let content_type = (header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
-    Ok(([content_type], state.metrics.render(state.store.queued())))
+    ([content_type], state.metrics.render(state.store.queued()))
 }

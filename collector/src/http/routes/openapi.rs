@@ -63,13 +63,13 @@ pub(super) enum IngestAnswers {
     Invalid(ErrorBody),
 }
 
-/// Adds what the guards answer on every route, the tokens, the wire's schemas and the dimensions.
+/// Adds the refusals that `admission` gives on every route, the tokens, the wire's schemas and the dimensions.
 pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifests) -> Value {
     let mut document = json!(document);
     let paths = document["paths"].as_object_mut().map(std::mem::take).unwrap_or_default();
     for (path, mut operations) in paths {
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
-            add_guards(&path, method, operation);
+            add_refusals(&path, method, operation);
         }
         document["paths"][path.replace("{*", "{")] = operations;
     }
@@ -88,7 +88,7 @@ pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifest
     document
 }
 
-fn add_guards(path: &str, method: &str, operation: &mut Value) {
+fn add_refusals(path: &str, method: &str, operation: &mut Value) {
     let mut refusals = vec![("403", "The token is of another kind, or Host or Origin is foreign")];
     if !matches!(path, "/healthz" | "/readyz") {
         refusals.extend([

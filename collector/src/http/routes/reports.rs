@@ -1,30 +1,49 @@
 //! The routes that take reports.
 
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Request, State};
-use axum::http::StatusCode;
-use hushbeat_schemas::{Version, Vocabulary};
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use hushbeat_schemas::{Envelope, Vocabulary};
 
 use super::body;
 use super::openapi::{EnvelopeBody, IngestAnswers, VllmBody};
-use crate::http::access::{Role, bearer};
 use crate::http::error::ApiError;
 use crate::http::limits;
 use crate::http::state::AppState;
-use crate::intake::{Accepted, Format};
+use crate::intake::Format;
 use crate::session::Arrival;
 use crate::store::Note;
+
+/// The name of the request's ingest token, as an extension of the request.
+#[derive(Clone)]
+pub(crate) struct TokenName(pub(crate) String);
+
+/// Whether a sender only tests its way to the collector.
+pub(crate) fn is_check(uri: &Uri) -> bool {
+    uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "check=1"))
+}
 
 /// Report a few events of one session
 ///
 /// Reports are cumulative, so they may be lost, repeated or late.
-#[utoipa::path(post, path = "/v1.1/events/json", tag = "ingest", request_body = EnvelopeBody, responses(IngestAnswers))]
+#[utoipa::path(
+    post, path = "/v1.1/events/json", tag = "ingest",
+    params((
+        "check" = Option<String>, Query, example = "1",
+        description = "With `1`, nothing is stored or counted, and the body may be empty. The \
+            answer's `Hushbeat-Check` header is `ok`, or `unknown-product` if no manifest has the \
+            envelope's `clientId`.",
+    )),
+    request_body = EnvelopeBody, responses(IngestAnswers),
+)]
 pub(super) async fn events(
     State(state): State<AppState>,
     request: Request,
-) -> Result<StatusCode, ApiError> {
-    let source = state.tokens.check(Role::Ingest, bearer(request.headers()))?;
-    receive(&state, Format::Envelope, source, request).await
+) -> Result<Response, ApiError> {
+    match is_check(request.uri()) {
+        true => check(&state, request).await,
+        false => Ok(receive(&state, Format::Envelope, request).await?.into_response()),
+    }
 }
 
 /// Report as stock vLLM does
@@ -33,8 +52,7 @@ pub(super) async fn vllm(
     State(state): State<AppState>,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
-    let source = state.tokens.check(Role::Ingest, bearer(request.headers()))?;
-    receive(&state, Format::Vllm, source, request).await
+    receive(&state, Format::Vllm, request).await
 }
 
 /// Report as stock vLLM does, with the token in the path
@@ -48,67 +66,44 @@ pub(super) async fn vllm(
 )]
 pub(super) async fn vllm_with_token(
     State(state): State<AppState>,
-    token: Result<Path<String>, PathRejection>,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
-    let token = token.as_ref().ok().map(|token| token.as_bytes());
-    let source = state.tokens.check(Role::Ingest, token)?;
-    receive(&state, Format::Vllm, source, request).await
+    receive(&state, Format::Vllm, request).await
+}
+
+/// Validates the body, if there is one, and keeps nothing.
+async fn check(state: &AppState, request: Request) -> Result<Response, ApiError> {
+    let (head, body) = request.into_parts();
+    let body = body::read(&head.headers, body, &state.large_bodies).await?;
+    let is_known = body.is_empty() || Envelope::parse(&body, &state.manifests)?.manifest.is_some();
+    let verdict = if is_known { "ok" } else { "unknown-product" };
+    Ok((StatusCode::NO_CONTENT, [("hushbeat-check", verdict)]).into_response())
 }
 
 /// Answers only once the report is committed.
 async fn receive(
     state: &AppState,
     format: Format,
-    source: Option<&str>,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
-    let accepted = accept(state, format, source, request).await;
-    let accepted = accepted.inspect_err(|refusal| count_refusal(state, refusal))?;
+    let accepted = {
+        let (mut head, body) = request.into_parts();
+        let source = head.extensions.remove().map(|TokenName(name)| name);
+        let body = body::read(&head.headers, body, &state.large_bodies).await?;
+        format.parse(&body, &state.manifests, |_| Arrival { at: state.store.now(), source })?
+    };
     let commit = tokio::time::timeout(limits::COMMIT_TIME, state.store.ingest(accepted.report));
     commit.await.map_err(|_| ApiError::Unavailable)??;
-    for note in accepted.notes {
-        state.metrics.noted(note.reason.label());
-        state.store.note(Note {
+    for dropped in accepted.notes {
+        let note = Note {
             refused: false,
-            reason: note.reason.label(),
+            reason: dropped.reason.label(),
             product: Some(accepted.product.to_owned()),
-            version: known(&accepted.version),
-            field: Some(note.field).filter(|field| !field.is_empty()),
-        });
+            version: Some(accepted.version.to_string()),
+            field: Some(dropped.field),
+        };
+        state.metrics.noted(note.reason, dropped.count);
+        state.store.note(note, dropped.count);
     }
     Ok(StatusCode::NO_CONTENT)
-}
-
-async fn accept<'s>(
-    state: &'s AppState,
-    format: Format,
-    source: Option<&str>,
-    request: Request,
-) -> Result<Accepted<'s>, ApiError> {
-    let (head, body) = request.into_parts();
-    let body = body::read(&head.headers, body, &state.large_bodies).await?;
-    let arrival = |_| Arrival { at: state.store.now(), source: source.map(str::to_owned) };
-    Ok(format.parse(&body, &state.manifests, arrival)?)
-}
-
-fn count_refusal(state: &AppState, refusal: &ApiError) {
-    let (reason, product, version) = match refusal {
-        ApiError::Refused(violation) => {
-            (violation.rule.code(), violation.product.clone(), known(&violation.version))
-        }
-        other => (other.code(), None, None),
-    };
-    state.metrics.refused(reason);
-    state.store.note(Note {
-        refused: true,
-        reason,
-        product,
-        version,
-        field: refusal.field().map(str::to_owned),
-    });
-}
-
-fn known(version: &Version) -> Option<String> {
-    Some(version.to_string()).filter(|version| !version.is_empty())
 }

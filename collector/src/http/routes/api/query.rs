@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use hushbeat_schemas::Manifests;
 use uuid::Uuid;
 
+use super::spelling::suggestion;
 use crate::analytics::{Days, Dimension, Filter, MAX_KEYS};
 use crate::http::error::ApiError;
 use crate::http::state::AppState;
@@ -18,8 +19,7 @@ use crate::session::{Day, SETTING_PREFIX};
 /// Far more than a page sends, and far fewer than a database can bind.
 const MAX_PARAMETERS: usize = 256;
 
-/// Characters of a misspelt name that are compared with the real ones.
-const COMPARED_CHARS: usize = 128;
+const LISTED: &str = "/api/v1/fields lists the dimensions";
 
 pub(super) fn bad(field: &str, message: impl Into<Cow<'static, str>>) -> ApiError {
     ApiError::BadQuery { field: Some(field.to_owned().into()), message: message.into() }
@@ -111,8 +111,8 @@ impl Query {
         let names = self.one("by", "one dimension, or two with a comma between", split)?;
         let dimension = |name: String| {
             self.dimension(&name).ok_or_else(|| {
-                let nearest = nearest(&name, self.dimension_names());
-                bad("by", format!("`by` names no known dimension; did you mean {nearest}?"))
+                let advice = suggestion(&name, self.dimension_names()).unwrap_or(LISTED.into());
+                bad("by", format!("`by` names no known dimension; {advice}"))
             })
         };
         names.into_iter().flatten().map(dimension).collect()
@@ -149,8 +149,11 @@ impl Query {
     }
 
     fn unknown(&self, name: &str, mut names: Vec<String>) -> ApiError {
+        let filters = if names.is_empty() { String::new() } else { format!(", and {LISTED}") };
         names.extend(self.known.iter().map(|known| known.to_string()));
-        bad_query(format!("a parameter is unknown; did you mean {}?", nearest(name, names)))
+        let advice = suggestion(name, names)
+            .unwrap_or_else(|| format!("this route takes `{}`{filters}", self.known.join("`, `")));
+        bad_query(format!("a parameter is unknown; {advice}"))
     }
 
     fn dimension(&self, name: &str) -> Option<Dimension> {
@@ -181,26 +184,4 @@ fn sought_value(dimension: &Dimension, value: &str) -> Result<String, ApiError> 
         Ok(id) if name == "deployment" => id.hyphenated().to_string(),
         _ => value.to_owned(),
     })
-}
-
-/// The names that lack only their prefix, or else the most similar one, in backticks.
-fn nearest(name: &str, mut names: Vec<String>) -> String {
-    let name = name.chars().take(COMPARED_CHARS).collect::<String>().to_lowercase();
-    let lacks_prefix = |known: &String| {
-        known.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(&name))
-    };
-    let likeness = |known: &String| {
-        let known = known.to_lowercase();
-        // The first forgives a slip anywhere, and the second a name that was cut short.
-        strsim::normalized_damerau_levenshtein(&name, &known) + strsim::jaro_winkler(&name, &known)
-    };
-    if names.iter().any(lacks_prefix) {
-        names.retain(lacks_prefix);
-        names.dedup();
-    } else {
-        let scored = names.into_iter().map(|known| (likeness(&known), known));
-        let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
-        names = Vec::from_iter(best.map(|(_, known)| known));
-    }
-    format!("`{}`", names.join("` or `"))
 }

@@ -8,6 +8,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use axum::http::HeaderMap;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
@@ -79,6 +80,11 @@ impl Peers {
             caller = hop.to_canonical();
         }
         caller
+    }
+
+    /// How long a connection from `peer` may wait for its next request.
+    pub(crate) fn idle_time(&self, peer: IpAddr) -> Duration {
+        if self.is_proxy(peer) { limits::PROXY_IDLE_TIME } else { limits::HEADER_TIME }
     }
 
     fn is_proxy(&self, address: IpAddr) -> bool {
