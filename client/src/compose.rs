@@ -11,25 +11,26 @@ use hushbeat_schemas::{
     LlmHeartbeat, LlmInitial, Origin, ReportingSource, RuntimeKind, SchemaVersion, SessionId,
     System, TerminationKind, Usage, Version, VisualGenHeartbeat, VisualGenInitial,
 };
+use serde_json::json;
 use uuid::Uuid;
 
 use self::snapshot::Snapshot;
 use crate::Config;
-use crate::lifecycle::Runtime;
+use crate::lifecycle::{Lifecycle, Runtime};
 use crate::state::State;
-use crate::system::{self, Gpus};
+use crate::system::{self, Accelerators, Machine};
 
 pub(crate) struct Composer {
     state: Arc<State>,
     session_id: SessionId,
     version: Version,
-    cuda_version: Option<Version>,
+    machine: Machine,
     origin: Origin,
     component: Option<Component>,
     interval: Duration,
-    gpus: Option<Gpus>,
-    /// Whether an initial report holds all that is known of the machine.
-    system_is_told: bool,
+    probed_gpus: Option<Accelerators>,
+    /// What the latest initial report said of the machine.
+    told_system: Option<System>,
     next_seq: u32,
     next_ordinal: u32,
 }
@@ -40,12 +41,12 @@ impl Composer {
             state,
             session_id: Uuid::new_v4().into(),
             version: config.version.clone(),
-            cuda_version: config.cuda_version.clone(),
+            machine: Machine::new(config),
             origin: config.effective_origin(),
             component: config.component,
             interval: config.effective_interval(),
-            gpus: None,
-            system_is_told: false,
+            probed_gpus: None,
+            told_system: None,
             next_seq: 0,
             next_ordinal: 0,
         }
@@ -59,31 +60,53 @@ impl Composer {
         self.interval
     }
 
-    pub(crate) fn set_gpus(&mut self, gpus: Gpus) {
-        self.gpus = Some(gpus);
-        self.system_is_told = false;
+    pub(crate) fn set_gpus(&mut self, gpus: Accelerators) {
+        self.probed_gpus = Some(gpus);
+    }
+
+    /// The report of a process that is still loading its first model. The contract has no event
+    /// for that, so it is `hushbeat_usage` alone.
+    pub(crate) fn early(&mut self) -> Envelope {
+        let mut now = self.snapshot();
+        let (phase, partial) =
+            (now.lifecycle.phase, self.partial(&now.lifecycle, now.lifecycle.phase));
+        if let Some(llm) = &mut now.llm {
+            llm.config = Some(partial.config);
+        }
+        let usage = Usage { lifecycle_phase: Some(phase), ..self.usage(now) };
+        self.envelope(vec![Event::Usage(usage)])
+    }
+
+    /// An envelope to test the way with, as JSON. No collector knows its event, so one that does
+    /// not know of checks makes no session of it either.
+    pub(crate) fn check(&self) -> Vec<u8> {
+        let mut envelope = json!(self.envelope(Vec::new()));
+        let event = json!({"ts": envelope["sentTs"], "name": "hushbeat_check", "parameters": {}});
+        envelope["events"] = json!([event]);
+        envelope.to_string().into_bytes()
     }
 
     /// The initial report, once a runtime has started.
     pub(crate) fn initial(&mut self) -> Option<Envelope> {
         let now = self.snapshot();
+        let system = self.system(&now.lifecycle);
         let event = match now.lifecycle.first? {
             Runtime::Llm => Event::LlmInitial(LlmInitial {
-                system: self.system(),
+                system: system.clone(),
                 origin: self.origin.clone(),
                 counters: now.llm_counters(),
                 config: now.lifecycle.llm_config.clone()?,
                 startup: None,
             }),
             Runtime::VisualGen => Event::VisualGenInitial(VisualGenInitial {
-                system: self.system(),
+                system: system.clone(),
                 summary: now.visual_summary(),
                 runtime_kind: RuntimeKind::VisualGen,
                 ingress_point: self.origin.ingress_point,
                 config: now.lifecycle.visual_config.clone()?,
             }),
         };
-        self.system_is_told = true;
+        self.told_system = Some(system);
         Some(self.seal(vec![event], now))
     }
 
@@ -97,7 +120,7 @@ impl Composer {
                     runtime_kind: RuntimeKind::VisualGen,
                     ingress_point: self.origin.ingress_point,
                     n_workers: config.n_workers,
-                    gpu_count: self.system().gpu_count,
+                    gpu_count: self.system(&now.lifecycle).gpu_count,
                     summary: now.visual_summary(),
                 })
             }
@@ -129,11 +152,11 @@ impl Composer {
             && matches!(phase, CliParsing | ConfigValidation | ModelInitialization)
             && ending.reporting_source == ReportingSource::Itself
         {
-            let mut initial = partial::report(lifecycle, phase, self.system(), self.gpus.is_some());
+            let mut initial = self.partial(lifecycle, phase);
             initial.origin = self.origin.clone();
             initial.counters = now.llm_counters();
             events.push(Event::LlmInitial(initial));
-            self.system_is_told = true;
+            self.told_system = Some(self.system(lifecycle));
         }
         events.push(Event::Exit(ExitReport {
             ending,
@@ -169,24 +192,43 @@ impl Composer {
         Snapshot::take(&self.state, self.origin.disagg_role)
     }
 
-    fn system(&self) -> System {
-        system::describe(&self.version, self.cuda_version.as_ref(), self.gpus.as_ref())
+    fn gpus<'a>(&'a self, lifecycle: &'a Lifecycle) -> Option<&'a Accelerators> {
+        lifecycle.stated_accelerators.as_ref().or(self.probed_gpus.as_ref())
+    }
+
+    fn system(&self, lifecycle: &Lifecycle) -> System {
+        self.machine.with(self.gpus(lifecycle))
+    }
+
+    fn partial(&self, lifecycle: &Lifecycle, phase: LifecyclePhase) -> LlmInitial {
+        let (system, gpus_are_known) = (self.system(lifecycle), self.gpus(lifecycle).is_some());
+        partial::report(lifecycle, phase, system, gpus_are_known, self.state.backend)
     }
 
     /// Adds `hushbeat_usage`, and puts the events in an envelope.
     fn seal(&mut self, mut events: Vec<Event>, now: Snapshot) -> Envelope {
-        events.push(Event::Usage(Usage {
+        events.push(Event::Usage(self.usage(now)));
+        self.envelope(events)
+    }
+
+    fn usage(&mut self, now: Snapshot) -> Usage {
+        let system = Some(self.system(&now.lifecycle));
+        Usage {
             version: Usage::VERSION,
             ordinal: take_number(&mut self.next_ordinal),
             heartbeat_interval_sec: self.interval.as_secs_f64().ceil() as u32,
             session_duration_sec: now.duration_sec,
             runtime_kind: now.runtime_kind(),
             origin: self.origin.clone(),
+            lifecycle_phase: None,
             failed_model_component: now.lifecycle.failed_component,
-            system: (!self.system_is_told).then(|| self.system()),
+            system: if system == self.told_system { None } else { system },
             llm: now.llm,
             visual_gen: now.visual,
-        }));
+        }
+    }
+
+    fn envelope(&self, events: Vec<Event>) -> Envelope {
         Envelope {
             client_id: self.state.manifest.client_id.clone(),
             version: self.version.clone(),
@@ -211,7 +253,8 @@ mod tests {
     #[test]
     fn heartbeats_go_on_at_the_last_seq() {
         let config = Config::new(r#"{"name": "test", "clientId": "1"}"#, "1.0");
-        let mut composer = Composer::new(&config, State::new(config.manifest.clone().unwrap()));
+        let mut composer =
+            Composer::new(&config, State::new(&config, config.manifest.clone().unwrap()));
         (composer.next_seq, composer.next_ordinal) = (u32::MAX - 1, u32::MAX - 1);
         let numbers = [(); 3].map(|()| match &composer.heartbeat().events[..] {
             [Event::LlmHeartbeat(heartbeat), Event::Usage(usage)] => [heartbeat.seq, usage.ordinal],

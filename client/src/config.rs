@@ -1,19 +1,24 @@
 //! What a host says about itself before a session starts.
 
 use std::ffi::OsStr;
+use std::net::IpAddr;
+use std::path::{self, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use hushbeat_schemas::{Component, DisaggRole, IngressPoint, Manifest, Origin, Version};
+use hushbeat_schemas::{Backend, Component, DisaggRole, IngressPoint, Manifest, Origin, Version};
 use serde_json::Value;
 
-use crate::consent::{Consent, ProductFiles, spelling};
+use crate::consent::{Choice, Consent, spelling};
 use crate::destination::Destination;
 use crate::environment::{self, is_coordinator};
 use crate::status::{Off, Status};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(600);
+
+/// Finds a host name's addresses. See [`Config::foreign_environment`].
+pub(crate) type Lookup = fn(&str) -> io::Result<Vec<IpAddr>>;
 
 /// A host's product, its defaults, and what its operator chose.
 ///
@@ -28,6 +33,11 @@ pub struct Config {
     pub(crate) privacy_url: Option<String>,
     pub(crate) component: Option<Component>,
     pub(crate) cuda_version: Option<Version>,
+    pub(crate) python_version: Version,
+    pub(crate) backend: Backend,
+    pub(crate) prints_notice: bool,
+    /// Set if the client's own threads must not read the environment.
+    pub(crate) foreign_lookup: Option<Lookup>,
     endpoint: Option<String>,
     token: Option<String>,
     interval: Duration,
@@ -48,6 +58,10 @@ impl Config {
             privacy_url: None,
             component: None,
             cuda_version: None,
+            python_version: Version::default(),
+            backend: Backend::Unset,
+            prints_notice: true,
+            foreign_lookup: None,
             endpoint: None,
             token: None,
             interval: DEFAULT_INTERVAL,
@@ -89,6 +103,21 @@ impl Config {
     /// Adds an environment variable of the host's own that opts out, as `DO_NOT_TRACK` does.
     pub fn opt_out_variable(mut self, name: &str) -> Self {
         self.consent.host_variables.push(name.to_owned());
+        self
+    }
+
+    /// Adds a file of the host's own that opts out by existing, as `do_not_track` does.
+    pub fn opt_out_file(mut self, file: impl Into<PathBuf>) -> Self {
+        let file = file.into();
+        // The host may change its working folder later.
+        self.consent.host_files.push(path::absolute(&file).unwrap_or(file));
+        self
+    }
+
+    /// Keeps the line at start off standard error. The host must then put
+    /// [`Session::notice`](crate::Session::notice) in its own log.
+    pub fn host_logs_notice(mut self) -> Self {
+        self.prints_notice = false;
         self
     }
 
@@ -164,6 +193,30 @@ impl Config {
         self
     }
 
+    /// Sets the version of the Python that the host runs in.
+    pub fn python_version(mut self, version: &str) -> Self {
+        self.python_version = Version::new(version);
+        self
+    }
+
+    /// Names the framework that runs the host's LLMs, unless a load's setup names another.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = backend;
+        self
+    }
+
+    /// Says that code in another language may change the environment at any time, as Python does,
+    /// so that `getenv` on any other thread could crash the process.
+    ///
+    /// The environment is then read only by [`Session::start`](crate::Session::start) and
+    /// [`Session::reread_opt_outs`](crate::Session::reread_opt_outs), on their caller's thread.
+    /// NVIDIA's library and the system's resolver both call `getenv`. So the GPUs are asked of
+    /// `nvidia-smi`, and host names of `lookup`, which may block and must not call it.
+    pub fn foreign_environment(mut self, lookup: fn(&str) -> io::Result<Vec<IpAddr>>) -> Self {
+        self.foreign_lookup = Some(lookup);
+        self
+    }
+
     /// Returns the manifest that is in force, as JSON, unless it did not parse.
     pub fn manifest(&self) -> Option<String> {
         self.manifest.as_deref().ok().map(Manifest::to_json)
@@ -181,6 +234,10 @@ impl Config {
         let destination = Destination::choose(self.endpoint.as_deref(), self.token.as_deref())
             .map_err(|cause| causes.push(cause))
             .ok();
+        // Whoever has opted out is spared the trial file and the proxy's variables.
+        if causes.is_empty() {
+            causes.extend(destination.as_ref().and_then(Destination::obstacle));
+        }
         Status { causes, destination, opted_in: self.consent.needs_opt_in }
     }
 
@@ -190,7 +247,7 @@ impl Config {
     /// # Errors
     /// If the product's file under the user's config folder cannot be changed.
     pub fn turn_on(&self) -> io::Result<Status> {
-        self.product_files()?.turn_on(self.consent.needs_opt_in)?;
+        self.saved_choice()?.turn_on(self.consent.needs_opt_in)?;
         Ok(self.status())
     }
 
@@ -200,15 +257,13 @@ impl Config {
     /// # Errors
     /// If the product's file under the user's config folder cannot be written.
     pub fn turn_off(&self) -> io::Result<Status> {
-        self.product_files()?.turn_off()?;
+        self.saved_choice()?.turn_off()?;
         Ok(self.status())
     }
 
-    fn product_files(&self) -> io::Result<ProductFiles> {
+    fn saved_choice(&self) -> io::Result<Choice> {
         let manifest = self.manifest.as_ref().map_err(|error| io::Error::other(error.clone()))?;
-        ProductFiles::of(manifest.name.as_str()).ok_or_else(|| {
-            io::Error::other("there is no config folder: set HOME or XDG_CONFIG_HOME")
-        })
+        Ok(Choice::of_product(&manifest.name))
     }
 
     pub(crate) fn effective_interval(&self) -> Duration {

@@ -4,8 +4,10 @@ mod files;
 pub(crate) mod spelling;
 
 use std::env;
+use std::path::PathBuf;
 
-pub(crate) use self::files::ProductFiles;
+pub(crate) use self::files::Choice;
+pub use self::files::{turn_off_all, turn_on_all};
 use crate::environment;
 use crate::status::Off;
 
@@ -39,6 +41,7 @@ pub(crate) struct Consent {
     product: String,
     pub(crate) needs_opt_in: bool,
     pub(crate) host_variables: Vec<String>,
+    pub(crate) host_files: Vec<PathBuf>,
     /// `--telemetry` or `--no-telemetry`.
     pub(crate) flag: Option<bool>,
     pub(crate) config_file: Option<Off>,
@@ -51,24 +54,41 @@ impl Consent {
         Self { product: product.to_owned(), ..Self::default() }
     }
 
-    /// Every reason not to send that holds now.
+    /// Every reason not to start sending.
     pub(crate) fn refusals(&self) -> Vec<Off> {
-        let mut refusals = Vec::new();
-        match self.flag {
-            Some(true) => {}
-            Some(false) => refusals.push(Off::Flag),
-            None => refusals.extend(self.config_file.clone()),
-        }
-        refusals.extend(self.variable_opt_outs());
-        let product_files = ProductFiles::of(&self.product);
-        refusals.extend(files::opt_outs(product_files.as_ref()));
-        let opted_in = || self.flag == Some(true) || product_files.is_some_and(|f| f.opted_in());
-        if self.needs_opt_in && !opted_in() {
-            refusals.push(Off::NotOptedIn);
-        }
+        let mut refusals = self.opt_outs();
         refusals.extend(continuous_integration());
         refusals.extend(self.rank_refusal());
         refusals
+    }
+
+    /// The reasons that somebody chose. Only these can stop a session that has started: a host
+    /// often sets `WORLD_SIZE` and its kin later, for its workers.
+    pub(crate) fn opt_outs(&self) -> Vec<Off> {
+        let mut opt_outs = Vec::new();
+        match self.flag {
+            Some(true) => {}
+            Some(false) => opt_outs.push(Off::Flag),
+            None => opt_outs.extend(self.config_file.clone()),
+        }
+        opt_outs.extend(self.variable_opt_outs());
+        opt_outs.extend(files::opt_outs(&self.files()));
+        let opted_in = || self.flag == Some(true) || Choice::of_product(&self.product).opted_in();
+        if self.needs_opt_in && !opted_in() {
+            opt_outs.push(Off::NotOptedIn);
+        }
+        opt_outs
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        [files::opt_out_files(&self.product), self.host_files.clone()].concat()
+    }
+
+    pub(crate) fn watch(&self, may_read_environment: bool) -> OptOutWatch {
+        match may_read_environment {
+            true => OptOutWatch::Everything(self.clone()),
+            false => OptOutWatch::Files(self.files()),
+        }
     }
 
     fn variable_opt_outs(&self) -> impl Iterator<Item = Off> {
@@ -91,6 +111,21 @@ impl Consent {
                 .into_iter()
                 .find(|name| environment::text(name).is_some_and(|size| !is_alone(&size)))
                 .map(Off::UnknownRank),
+        }
+    }
+}
+
+/// What the reporter's thread looks at before each report.
+pub(crate) enum OptOutWatch {
+    Everything(Consent),
+    Files(Vec<PathBuf>),
+}
+
+impl OptOutWatch {
+    pub(crate) fn first(&self) -> Option<Off> {
+        match self {
+            Self::Everything(consent) => consent.opt_outs().into_iter().next(),
+            Self::Files(files) => files::opt_outs(files).next(),
         }
     }
 }

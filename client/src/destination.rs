@@ -1,9 +1,13 @@
 //! Where reports go: a collector, with the token that belongs to it, or a local file.
 
-use std::path::{self, PathBuf};
-use std::{env, fmt};
+pub(crate) mod proxy;
+
+use std::fs::{self, File, OpenOptions};
+use std::path::{self, Path, PathBuf};
+use std::{env, fmt, io};
 
 use url::{Host, Url};
+use uuid::Uuid;
 
 use crate::environment;
 use crate::status::Off;
@@ -12,7 +16,7 @@ const EVENTS_PATH: &str = "/v1.1/events/json";
 const ENDPOINT_VARIABLE: &str = "HUSHBEAT_ENDPOINT";
 const TOKEN_VARIABLE: &str = "HUSHBEAT_TOKEN";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Destination {
     Collector(Collector),
     File(PathBuf),
@@ -21,7 +25,11 @@ pub(crate) enum Destination {
 impl Destination {
     /// The operator's choice, else the host's. A token never crosses from one to the other.
     pub(crate) fn choose(host_url: Option<&str>, host_token: Option<&str>) -> Result<Self, Off> {
-        if let Some(file) = env::var_os("HUSHBEAT_LOCAL").filter(|file| !file.is_empty()) {
+        if let Some(file) = env::var_os("HUSHBEAT_LOCAL") {
+            // Whoever set it meant nothing to leave the machine.
+            if file.as_encoded_bytes().trim_ascii().is_empty() {
+                return Err(Off::EmptyLocal);
+            }
             // The host may change its working folder later.
             return Ok(Self::File(path::absolute(&file).unwrap_or_else(|_| file.into())));
         }
@@ -38,17 +46,41 @@ impl Destination {
         };
         Ok(Self::Collector(Collector { base, token }))
     }
+
+    /// What is seen to stand in the way without sending anything.
+    pub(crate) fn obstacle(&self) -> Option<Off> {
+        match self {
+            Self::File(file) => try_writing(file).err().map(|e| Off::UnwritableLocal(e.kind())),
+            Self::Collector(collector) => proxy::choose(collector).err(),
+        }
+    }
+}
+
+/// Leaves the file as it is, and absent if it is absent.
+fn try_writing(file: &Path) -> io::Result<()> {
+    match fs::metadata(file) {
+        Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Ok(found) if found.is_file() => OpenOptions::new().append(true).open(file).map(drop),
+        // Opening a FIFO could block, and closing it would end its reader.
+        Ok(_) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let neighbour = file.with_file_name(format!(".hushbeat-{}", Uuid::new_v4()));
+            File::create_new(&neighbour).map(drop).and_then(|()| fs::remove_file(neighbour))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Collector(collector) => f.write_str(collector.base()),
+            Self::Collector(collector) => collector.fmt(f),
             Self::File(path) => write!(f, "the file {}", path.display()),
         }
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Collector {
     base: Url,
     pub(crate) token: Option<String>,
@@ -65,6 +97,10 @@ impl Collector {
         format!("{}{EVENTS_PATH}", self.base())
     }
 
+    pub(crate) fn is_https(&self) -> bool {
+        self.base.scheme() == "https"
+    }
+
     pub(crate) fn is_plain_loopback(&self) -> bool {
         let loopback = match self.base.host() {
             Some(Host::Domain(name)) => name == "localhost",
@@ -72,11 +108,17 @@ impl Collector {
             Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
             None => false,
         };
-        loopback && self.base.scheme() == "http"
+        loopback && !self.is_https()
     }
 
     pub(crate) fn exposes_token(&self) -> bool {
-        self.token.is_some() && self.base.scheme() == "http" && !self.is_plain_loopback()
+        self.token.is_some() && !self.is_https() && !self.is_plain_loopback()
+    }
+}
+
+impl fmt::Display for Collector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.base())
     }
 }
 

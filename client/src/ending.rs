@@ -75,11 +75,12 @@ impl Cause {
 /// How a session came to its end.
 #[derive(Clone, Copy)]
 pub(crate) enum Closing {
-    Exit(u8),
+    Exit(u32),
     PanicInMain,
     /// On another thread, which says nothing of the process's exit code.
     Panic,
-    Dropped,
+    /// With no word on how the process ends.
+    Unknown,
 }
 
 impl Closing {
@@ -91,10 +92,10 @@ impl Closing {
     ) -> Ending {
         let (kind, own_exit_code) = match self {
             Self::Exit(0) => (TerminationKind::Clean, Some(0)),
-            Self::Exit(code) => (TerminationKind::Exception, Some(code.into())),
+            Self::Exit(code) => (TerminationKind::Exception, Some(code)),
             Self::PanicInMain => (TerminationKind::Exception, Some(PANIC_EXIT_CODE)),
             Self::Panic => (TerminationKind::Exception, None),
-            Self::Dropped => (TerminationKind::Unknown, None),
+            Self::Unknown => (TerminationKind::Unknown, None),
         };
         let cause = noted.unwrap_or(Cause::of(kind));
         let exit_code = match cause.kind {

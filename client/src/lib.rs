@@ -85,11 +85,12 @@
 //! enum's order and its members' numbers are not promised, but each member's label is.
 //!
 //! The API names three other crates, all at version 1: `serde` and `schemars` for a host's settings,
-//! and `serde_json` for its [config file](Config::config_file). Of `hushbeat-schemas`, only what is
+//! and `serde_json` for its [config file](Config::config_file) and for settings as JSON. Of `hushbeat-schemas`, only what is
 //! re-exported here is stable.
 
 #![cfg_attr(not(feature = "send"), allow(dead_code, reason = "the reporter is what reads it"))]
 
+mod check;
 mod compose;
 mod config;
 mod consent;
@@ -97,6 +98,7 @@ mod destination;
 mod ending;
 mod environment;
 mod lifecycle;
+mod notice;
 mod recorder;
 mod recording;
 #[cfg(feature = "send")]
@@ -106,22 +108,28 @@ mod settings;
 mod state;
 mod status;
 mod system;
+mod threads;
+#[cfg(feature = "send")]
+mod transport;
 
 pub use hushbeat_schemas::{
     AttentionBackend, AttentionDtype, Backend, CacheBackend, CheckpointFormat, Component,
     DisaggRole, Dtype, ErrorKind, FinishReason, IngressPoint, LaunchMode, LifecyclePhase,
-    LlmCheckpointFormat, LlmEndpoint, LoadFormat, ManifestError, Modality, ModelComponent,
-    QuantizationAlgo, ReferenceKind, ReportingSource, SparseAttention, SplitDim, VisualEndpoint,
-    VisualPhase,
+    LlmCheckpointFormat, LlmEndpoint, LlmMeasure, LlmPhase, LoadFormat, ManifestError, Modality,
+    ModelComponent, QuantizationAlgo, ReferenceKind, ReportingSource, SparseAttention, SplitDim,
+    VisualEndpoint, VisualPhase,
 };
 
+pub use self::check::Check;
 pub use self::config::Config;
+pub use self::consent::{turn_off_all, turn_on_all};
 pub use self::ending::Cause;
 pub use self::recorder::Recorder;
 pub use self::recording::{
-    Instance, LlmLoad, LlmRequest, LlmSetup, Tokens, VisualLoad, VisualRequest, VisualSetup,
-    VisualShape,
+    Instance, LlmFeature, LlmLoad, LlmRequest, LlmResult, LlmSetup, Tokens, VisualLoad,
+    VisualRequest, VisualSetup, VisualShape,
 };
 pub use self::session::Session;
-pub use self::settings::regenerate_manifest;
+pub use self::settings::{regenerate_manifest, regenerate_manifest_from_schema};
 pub use self::status::Status;
+pub use self::system::Accelerators;

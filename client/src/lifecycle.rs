@@ -1,9 +1,13 @@
 //! What a process has started, how far it has come, and why it ends.
 
-use hushbeat_schemas::{LifecyclePhase, LlmConfig, ModelComponent, VisualGenConfig};
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use hushbeat_schemas::{LifecyclePhase, LlmConfig, LlmMeasure, ModelComponent, VisualGenConfig};
 
 use crate::ending::{Cause, Closing};
 use crate::recording::LlmDraft;
+use crate::system::Accelerators;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Runtime {
@@ -26,7 +30,11 @@ pub(crate) struct Lifecycle {
     pub(crate) phase: LifecyclePhase,
     /// Once the host has said that it serves, loads no longer move the phase.
     host_serves: bool,
+    /// The host has said that it is still starting, so that a load's failure is the start's.
+    host_is_starting: bool,
     loads_under_way: u32,
+    /// Since when some load has been under way.
+    pub(crate) loading_since: Option<Instant>,
     pub(crate) llm: Starts,
     pub(crate) visual: Starts,
     /// The runtime that started first, which fixes the kind of initial report and heartbeat.
@@ -37,6 +45,8 @@ pub(crate) struct Lifecycle {
     /// Kept up to date, since the process may end in the middle of the load.
     pub(crate) latest_llm_draft: LlmDraft,
     pub(crate) failed_component: ModelComponent,
+    pub(crate) stated_accelerators: Option<Accelerators>,
+    pub(crate) unobserved: BTreeSet<LlmMeasure>,
     /// The first cause, and the phase in which it came.
     pub(crate) cause: Option<(Cause, LifecyclePhase)>,
     pub(crate) closing: Option<Closing>,
@@ -50,6 +60,7 @@ impl Lifecycle {
     pub(crate) fn enter(&mut self, phase: LifecyclePhase) {
         self.phase = phase;
         self.host_serves = phase == LifecyclePhase::Serving;
+        self.host_is_starting = phase == LifecyclePhase::ModelInitialization;
     }
 
     pub(crate) fn intend_llm(&mut self) {
@@ -66,8 +77,9 @@ impl Lifecycle {
     pub(crate) fn begin_load(&mut self, runtime: Runtime) {
         raise(&mut self.starts(runtime).attempts);
         raise(&mut self.loads_under_way);
+        self.loading_since.get_or_insert_with(Instant::now);
         self.llm_intended |= runtime == Runtime::Llm;
-        if !self.host_serves {
+        if !self.is_running() {
             self.phase = LifecyclePhase::ModelInitialization;
         }
     }
@@ -78,15 +90,32 @@ impl Lifecycle {
         raise(&mut starts.active);
         starts.most_active = starts.most_active.max(starts.active);
         self.first.get_or_insert(runtime);
+        self.host_is_starting = false;
+        self.end_load();
+    }
+
+    /// Ends a load whose outcome nobody knows.
+    pub(crate) fn discard_load(&mut self) {
+        self.end_load();
+        if self.loads_under_way == 0 && !self.is_running() && !self.host_is_starting {
+            self.phase = LifecyclePhase::Unknown;
+        }
+    }
+
+    /// A process that has one model has started, whatever becomes of its other loads.
+    fn end_load(&mut self) {
         lower(&mut self.loads_under_way);
         if self.loads_under_way == 0 {
-            self.phase = LifecyclePhase::Serving;
+            self.loading_since = None;
+            if self.first.is_some() && !self.host_is_starting {
+                self.phase = LifecyclePhase::Serving;
+            }
         }
     }
 
     pub(crate) fn fail_load(&mut self, runtime: Runtime, component: ModelComponent) {
         raise(&mut self.starts(runtime).failures);
-        lower(&mut self.loads_under_way);
+        self.end_load();
         if self.failed_component == ModelComponent::None {
             self.failed_component = match component {
                 ModelComponent::None => ModelComponent::Unclassified,

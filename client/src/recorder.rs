@@ -1,13 +1,15 @@
 //! The handle that a host records through.
 
 use std::sync::Arc;
+use std::time::Duration;
 use std::{array, fmt};
 
-use hushbeat_schemas::{LifecyclePhase, LlmEndpoint, VisualEndpoint};
+use hushbeat_schemas::{LifecyclePhase, LlmEndpoint, LlmMeasure, LlmPhase, VisualEndpoint};
 
 use crate::recording::shards::{self, Padded, SHARDS};
-use crate::state::{Stage, State};
-use crate::{Cause, LlmLoad, LlmRequest, VisualLoad, VisualRequest};
+use crate::state::State;
+use crate::status::Off;
+use crate::{Accelerators, Cause, LlmLoad, LlmRequest, LlmResult, VisualLoad, VisualRequest};
 
 /// A request's hold on the session. There is one for each shard, so that threads do not fight
 /// over a reference count either.
@@ -54,6 +56,43 @@ impl Recorder {
         LlmRequest::begin(self.handle(), endpoint.into())
     }
 
+    /// Counts a language or speech request that has already ended without an error, with the
+    /// times that the host measured. It reads no clock.
+    ///
+    /// For one that failed, make a [guard](Self::llm_request) and fail it.
+    #[inline]
+    pub fn record_llm(&self, endpoint: impl Into<Option<LlmEndpoint>>, result: &LlmResult) {
+        if let Some(state) = self.state() {
+            state.tally.record_llm(endpoint.into(), result);
+        }
+    }
+
+    /// Adds one sample of an LLM phase, for a host that learns of it apart from its request.
+    #[inline]
+    pub fn llm_timing(&self, phase: LlmPhase, took: Duration) {
+        if let Some(state) = self.state() {
+            state.tally.record_llm_timing(phase, took);
+        }
+    }
+
+    /// Says that the host cannot see these measures, or not all of each. A collector then takes
+    /// their zero for unknown, and anything more for a lower bound.
+    ///
+    /// It replaces what an earlier call said.
+    pub fn unobserved(&self, measures: impl IntoIterator<Item = LlmMeasure>) {
+        if let Some(state) = self.state() {
+            let measures = measures.into_iter().collect();
+            state.change_lifecycle(|lifecycle| lifecycle.unobserved = measures);
+        }
+    }
+
+    /// States the accelerators that the host uses, in place of the NVIDIA GPUs that are found.
+    pub fn accelerators(&self, accelerators: Accelerators) {
+        if let Some(state) = self.state() {
+            state.change_lifecycle(|lifecycle| lifecycle.stated_accelerators = Some(accelerators));
+        }
+    }
+
     /// Begins an image or video request, and counts it for its endpoint, if it came by one.
     #[inline]
     pub fn visual_request(&self, endpoint: impl Into<Option<VisualEndpoint>>) -> VisualRequest {
@@ -78,9 +117,9 @@ impl Recorder {
 
     /// Says which phase the host is in, for the terminal report.
     ///
-    /// Until the host enters `Serving` itself, a load moves it to `ModelInitialization` and a
-    /// load's success to `Serving`. Entering `Serving` with no model, as a coordinator does,
-    /// starts the heartbeats.
+    /// The first load moves it to `ModelInitialization`, and a load's success to `Serving`. A host
+    /// that cannot serve without a further model enters `ModelInitialization` before loading it.
+    /// Entering `Serving` with no model, as a coordinator does, starts the heartbeats.
     pub fn enter(&self, phase: LifecyclePhase) {
         if let Some(state) = self.state() {
             state.change_lifecycle(|lifecycle| lifecycle.enter(phase));
@@ -107,7 +146,7 @@ impl Recorder {
     /// Turns the session off for good, and cancels all that is unsent, the terminal report too.
     pub fn opt_out(&self) {
         if let Some(state) = self.state() {
-            state.advance(Stage::OptedOut);
+            state.opt_out(Off::Host);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod attempt;
 mod llm_load;
 mod llm_request;
+mod llm_result;
 mod llm_setup;
 mod llm_totals;
 mod row;
@@ -15,15 +16,19 @@ mod visual_shape;
 mod visual_totals;
 
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
-use hushbeat_schemas::{Counts, LlmMetrics, Manifest, VisualGenUsage, Vocabulary};
+use hushbeat_schemas::{
+    Counts, LlmEndpoint, LlmMetrics, LlmPhase, Manifest, VisualGenUsage, Vocabulary,
+};
 
 pub use self::attempt::Instance;
 pub(crate) use self::llm_load::LlmDraft;
 pub use self::llm_load::LlmLoad;
 pub use self::llm_request::LlmRequest;
-pub use self::llm_setup::LlmSetup;
-use self::llm_totals::LlmTotals;
+pub use self::llm_result::LlmResult;
+pub use self::llm_setup::{LlmFeature, LlmSetup};
+use self::llm_totals::{LlmTotals, micros};
 use self::shards::Shards;
 pub use self::tokens::Tokens;
 pub use self::visual_load::VisualLoad;
@@ -42,6 +47,25 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    #[inline]
+    pub(crate) fn record_llm(&self, endpoint: Option<LlmEndpoint>, result: &LlmResult) {
+        self.llm.update(|totals| {
+            if result.is_further_choice {
+                return totals.add_generated_tokens(result.generated_tokens.unwrap_or(0));
+            }
+            if let Some(endpoint) = endpoint {
+                totals.endpoints.add(endpoint, 1);
+            }
+            totals.add_request();
+            totals.add_result(result);
+        });
+    }
+
+    #[inline]
+    pub(crate) fn record_llm_timing(&self, phase: LlmPhase, took: Duration) {
+        self.llm.update(|totals| totals.add_latency(phase, Some(micros(took))));
+    }
+
     pub(crate) fn llm(&self) -> LlmMetrics {
         let mut totals = LlmTotals::default();
         self.llm.for_each(|shard| totals.merge(shard));

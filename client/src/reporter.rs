@@ -1,24 +1,19 @@
 //! When to send. It all happens on one thread, with a runtime that the host never sees.
 
-mod file;
-mod http;
-
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::Duration;
 
 use hushbeat_schemas::Envelope;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use self::http::Http;
 use crate::compose::Composer;
-use crate::consent::Consent;
-use crate::destination::Destination;
+use crate::consent::OptOutWatch;
 use crate::state::{Stage, State};
-use crate::system::{self, Gpus, PROBE_PATIENCE};
+use crate::system::{Accelerators, PROBE_PATIENCE, Probe};
+use crate::transport::{BoxError, Delivery, Plan, Transport};
+use crate::{Config, threads};
 
 /// Each wait is the interval, more or less this share, so that a fleet drifts out of step.
 const JITTER: f64 = 0.1;
@@ -26,20 +21,26 @@ const JITTER: f64 = 0.1;
 const PROBE_GRACE: Duration = Duration::from_millis(150);
 /// How long the terminal report lets an earlier one go first.
 const HEAD_START: Duration = Duration::from_millis(100);
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+/// The wait before the terminal report's second attempt. Closing cuts that off when time is up.
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
+/// A load that takes longer is reported before it ends, since the process may not live that long.
+const EARLY_REPORT_AFTER: Duration = Duration::from_secs(5);
+/// The initial report is repeated this often, for a collector that was restored from a backup.
+const HEARTBEATS_PER_INITIAL: u32 = 6;
 
 /// Starts the reporter's thread. The channel that it returns disconnects when the thread is done.
 pub(crate) fn spawn(
+    config: &Config,
     state: Arc<State>,
     composer: Composer,
-    consent: Consent,
-    destination: Destination,
+    plan: Plan,
 ) -> std::io::Result<mpsc::Receiver<()>> {
+    let (opt_outs, probe) =
+        (config.consent.watch(config.foreign_lookup.is_none()), Probe::new(config));
     let (alive, done) = mpsc::channel();
-    thread::Builder::new().name("hushbeat".into()).spawn(move || {
+    threads::spawn("hushbeat", move || {
         let _alive = alive;
-        if let Err(error) = run(state, composer, consent, destination) {
+        if let Err(error) = run(state, composer, opt_outs, probe, plan) {
             tracing::debug!(%error, "the reporter could not start");
         }
     })?;
@@ -49,19 +50,20 @@ pub(crate) fn spawn(
 fn run(
     state: Arc<State>,
     composer: Composer,
-    consent: Consent,
-    destination: Destination,
+    opt_outs: OptOutWatch,
+    probe: Probe,
+    plan: Plan,
 ) -> Result<(), BoxError> {
-    let (found, probe) = oneshot::channel();
-    system::probe_gpus(move |gpus| drop(found.send(gpus)));
+    let (found, probed) = oneshot::channel();
+    probe.start(move |gpus| drop(found.send(gpus)));
     let mut reporter = Reporter {
         state: Arc::clone(&state),
         composer,
-        consent,
-        transport: Arc::new(Transport::to(destination)?),
-        probe,
+        opt_outs,
+        transport: Arc::new(plan.open()?),
+        probe: probed,
         probe_deadline: Instant::now() + PROBE_PATIENCE,
-        initial_acknowledged: false,
+        heartbeats_since_initial: None,
         in_flight: None,
         quiet_until: Instant::now(),
     };
@@ -76,35 +78,6 @@ fn run(
     Ok(())
 }
 
-/// What became of one attempt.
-#[derive(Clone, Copy, PartialEq)]
-enum Delivery {
-    Acknowledged,
-    Failed,
-    RetryAfter(Duration),
-}
-
-enum Transport {
-    Http(Http),
-    File(PathBuf),
-}
-
-impl Transport {
-    fn to(destination: Destination) -> Result<Self, BoxError> {
-        Ok(match destination {
-            Destination::Collector(collector) => Self::Http(Http::new(collector)?),
-            Destination::File(path) => Self::File(path),
-        })
-    }
-
-    async fn deliver(self: Arc<Self>, envelope: Vec<u8>) -> Delivery {
-        match &*self {
-            Self::Http(http) => http.post(envelope).await,
-            Self::File(path) => file::append(path, envelope),
-        }
-    }
-}
-
 /// A send is a task, so that it goes on when closing interrupts the heartbeats.
 struct Attempt {
     task: JoinHandle<Delivery>,
@@ -114,11 +87,12 @@ struct Attempt {
 struct Reporter {
     state: Arc<State>,
     composer: Composer,
-    consent: Consent,
+    opt_outs: OptOutWatch,
     transport: Arc<Transport>,
-    probe: oneshot::Receiver<Gpus>,
+    probe: oneshot::Receiver<Accelerators>,
     probe_deadline: Instant,
-    initial_acknowledged: bool,
+    /// `None` until an initial report has been acknowledged.
+    heartbeats_since_initial: Option<u32>,
     in_flight: Option<Attempt>,
     quiet_until: Instant,
 }
@@ -135,12 +109,18 @@ impl Reporter {
     }
 
     async fn keep_reporting(&mut self) {
-        self.state.reached(Stage::Running).await;
+        let state = Arc::clone(&self.state);
+        tokio::select! {
+            biased;
+            () = state.reached(Stage::Running) => {}
+            () = self.report_slow_load() => state.reached(Stage::Running).await,
+        }
         if self.state.stage() != Stage::Running {
             // It closed, perhaps without ever having run.
             return;
         }
         self.collect_gpus(PROBE_PATIENCE).await;
+        self.settle().await;
         // A process with no model, such as a coordinator, opens with a heartbeat.
         if !self.begin_initial() {
             self.begin_heartbeat();
@@ -150,24 +130,52 @@ impl Reporter {
             let pause = self.quiet_until.saturating_duration_since(Instant::now());
             sleep(next_wait(self.composer.interval(), pause)).await;
             self.collect_gpus(Duration::ZERO).await;
-            self.begin_initial();
-            self.settle().await;
+            if self.heartbeats_since_initial.is_none_or(|count| count >= HEARTBEATS_PER_INITIAL) {
+                self.begin_initial();
+                self.settle().await;
+            }
             if Instant::now() >= self.quiet_until {
                 self.begin_heartbeat();
             }
         }
     }
 
-    /// The terminal report has one chance, and takes it even within a `Retry-After`.
+    /// Sends the early report, once a load has lasted long enough.
+    async fn report_slow_load(&mut self) {
+        let mut changes = self.state.changes();
+        loop {
+            let due = self.state.lifecycle().loading_since.map(|since| since + EARLY_REPORT_AFTER);
+            let is_due = async {
+                match due {
+                    Some(due) => sleep_until(due.into()).await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                biased;
+                _ = changes.changed() => {}
+                () = is_due => break,
+            }
+        }
+        self.collect_gpus(Duration::ZERO).await;
+        let early = self.composer.early();
+        self.in_flight = self.begin(&early).map(|task| Attempt { task, is_initial: false });
+    }
+
+    /// The terminal report goes even within a `Retry-After`, and once more if it is lost.
     async fn report_ending(&mut self) {
         self.collect_gpus(PROBE_GRACE).await;
         let head_start_ends = Instant::now() + HEAD_START;
         let _ = timeout_at(head_start_ends, self.settle()).await;
-        if !self.initial_in_flight() && self.begin_initial() {
+        let lacks_initial = self.heartbeats_since_initial.is_none() && !self.initial_in_flight();
+        if lacks_initial && self.begin_initial() {
             let _ = timeout_at(head_start_ends, self.settle()).await;
         }
-        if let Some(task) = self.composer.exit().and_then(|exit| self.begin(&exit)) {
-            let _ = task.await;
+        if let Some(exit) = self.composer.exit()
+            && let Some(Delivery::Lost) = self.send(&exit).await
+        {
+            sleep(RETRY_PAUSE).await;
+            self.send(&exit).await;
         }
         if self.initial_in_flight() {
             self.settle().await;
@@ -190,24 +198,31 @@ impl Reporter {
 
     /// Returns whether there was an initial report to send.
     fn begin_initial(&mut self) -> bool {
-        let due = !self.initial_acknowledged;
-        let Some(initial) = due.then(|| self.composer.initial()).flatten() else {
+        let Some(initial) = self.composer.initial() else {
             return false;
         };
+        // A repeat that is lost waits for the next, so that an outage does not double the reports.
+        self.heartbeats_since_initial = self.heartbeats_since_initial.map(|_| 0);
         self.in_flight = self.begin(&initial).map(|task| Attempt { task, is_initial: true });
         true
     }
 
     fn begin_heartbeat(&mut self) {
+        if let Some(count) = &mut self.heartbeats_since_initial {
+            *count = count.saturating_add(1);
+        }
         let heartbeat = self.composer.heartbeat();
         self.in_flight = self.begin(&heartbeat).map(|task| Attempt { task, is_initial: false });
     }
 
+    async fn send(&self, envelope: &Envelope) -> Option<Delivery> {
+        self.begin(envelope)?.await.ok()
+    }
+
     /// The one way out of the process, and so where consent is read again.
     fn begin(&self, envelope: &Envelope) -> Option<JoinHandle<Delivery>> {
-        if let Some(cause) = self.consent.refusals().first() {
-            tracing::debug!(%cause, "telemetry is now off");
-            self.state.advance(Stage::OptedOut);
+        if let Some(cause) = self.opt_outs.first() {
+            self.state.opt_out(cause);
         }
         if self.state.stage() == Stage::OptedOut {
             return None;
@@ -221,10 +236,10 @@ impl Reporter {
         let Some(attempt) = &mut self.in_flight else {
             return;
         };
-        match (&mut attempt.task).await.unwrap_or(Delivery::Failed) {
-            Delivery::Acknowledged => self.initial_acknowledged |= attempt.is_initial,
+        match (&mut attempt.task).await.unwrap_or(Delivery::Lost) {
+            Delivery::Acknowledged if attempt.is_initial => self.heartbeats_since_initial = Some(0),
             Delivery::RetryAfter(pause) => self.quiet_until = Instant::now() + pause,
-            Delivery::Failed => {}
+            Delivery::Acknowledged | Delivery::Refused | Delivery::Lost => {}
         }
         self.in_flight = None;
     }

@@ -5,14 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
+use hushbeat_schemas::SessionId;
+
 use crate::compose::Composer;
 use crate::consent::DISABLED_VARIABLE;
-use crate::destination::Destination;
 use crate::ending::Closing;
 use crate::environment::DEPLOYMENT_VARIABLE;
 use crate::state::{Stage, State};
 use crate::status::Off;
-use crate::{Config, Recorder, system};
+use crate::system::{PROBE_PATIENCE, Probe};
+use crate::{Config, Recorder, Status};
 
 /// Closing is promised in half a second. The rest is left for a busy machine to wake the caller.
 const CLOSE_PATIENCE: Duration = Duration::from_millis(400);
@@ -25,9 +27,11 @@ const CLOSE_PATIENCE: Duration = Duration::from_millis(400);
 pub struct Session {
     config: Config,
     recorder: Recorder,
-    workers_opt_out: bool,
-    /// In a mutex only so that a session is `Sync`.
-    reporter_done: Option<Mutex<mpsc::Receiver<()>>>,
+    status_at_start: Status,
+    id: Option<SessionId>,
+    notice: Option<String>,
+    /// Held while closing, so that a second caller waits for the first one's report.
+    reporter_done: Mutex<Option<mpsc::Receiver<()>>>,
 }
 
 impl Session {
@@ -36,39 +40,49 @@ impl Session {
     /// It never waits on the network. When telemetry is off it prints nothing, starts no
     /// thread, and its recorder does nothing.
     pub fn start(config: Config) -> Self {
-        let status = config.status();
         let mut session = Self {
-            workers_opt_out: status.causes.iter().any(Off::binds_workers),
+            status_at_start: config.status(),
             recorder: Recorder::default(),
-            reporter_done: None,
+            id: None,
+            notice: None,
+            reporter_done: Mutex::default(),
             config,
         };
-        if !status.is_on() {
-            tracing::debug!(%status, "telemetry");
-        } else if let Some(destination) = status.destination
-            && let Err(error) = session.report_to(destination)
+        if session.status_at_start.is_on()
+            && let Err(cause) = session.start_reporter()
         {
-            tracing::debug!(%error, "the reporter could not start");
+            session.status_at_start.causes.push(cause);
+        }
+        match &session.notice {
+            None => tracing::debug!(status = %session.status_at_start, "telemetry"),
+            Some(notice) if session.config.prints_notice => {
+                // Unlike `eprintln!`, this does not panic when standard error is closed.
+                let _ = io::Write::write_all(&mut io::stderr(), format!("{notice}\n").as_bytes());
+            }
+            Some(_) => {}
         }
         session
     }
 
     #[cfg(not(feature = "send"))]
-    fn report_to(&mut self, _: Destination) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+    fn start_reporter(&mut self) -> Result<(), Off> {
+        Err(Off::CompiledOut)
     }
 
     #[cfg(feature = "send")]
-    fn report_to(&mut self, destination: Destination) -> io::Result<()> {
-        let state = State::new(self.config.manifest.clone().map_err(io::Error::other)?);
-        let composer = Composer::new(&self.config, Arc::clone(&state));
-        let notice = notice(&self.config, &state, &composer, &destination);
-        let consent = self.config.consent.clone();
-        let done = crate::reporter::spawn(Arc::clone(&state), composer, consent, destination)?;
-        self.reporter_done = Some(Mutex::new(done));
+    fn start_reporter(&mut self) -> Result<(), Off> {
+        let config = &self.config;
+        let destination = self.status_at_start.destination.as_ref().ok_or(Off::NoEndpoint)?;
+        let plan = crate::transport::Plan::new(destination.clone(), config)?;
+        let state = State::new(config, config.manifest.clone().map_err(Off::Manifest)?);
+        let composer = Composer::new(config, Arc::clone(&state));
+        let id = composer.session_id();
+        let done = crate::reporter::spawn(config, Arc::clone(&state), composer, plan);
+        self.reporter_done = Mutex::new(Some(done.map_err(|error| Off::NoThread(error.kind()))?));
         self.recorder = Recorder::writing_to(&state);
-        // Unlike `eprintln!`, this does not panic when standard error is closed.
-        io::Write::write_all(&mut io::stderr(), notice.as_bytes())
+        self.notice = Some(crate::notice::compose(config, &state.manifest.name, id, destination));
+        self.id = Some(id);
+        Ok(())
     }
 
     /// Returns the first envelope that a session would send, as JSON, and sends nothing.
@@ -80,12 +94,12 @@ impl Session {
         let Ok(manifest) = config.manifest.clone() else {
             return String::new();
         };
-        let state = State::new(manifest);
+        let state = State::new(&config, manifest);
         let mut composer = Composer::new(&config, Arc::clone(&state));
         let (found, probe) = mpsc::channel();
-        system::probe_gpus(move |gpus| drop(found.send(gpus)));
+        Probe::new(&config).start(move |gpus| drop(found.send(gpus)));
         let _loaded = load(&Recorder::writing_to(&state));
-        if let Ok(gpus) = probe.recv_timeout(system::PROBE_PATIENCE) {
+        if let Ok(gpus) = probe.recv_timeout(PROBE_PATIENCE) {
             composer.set_gpus(gpus);
         }
         let envelope = composer.initial().unwrap_or_else(|| composer.heartbeat());
@@ -97,12 +111,40 @@ impl Session {
         self.recorder.clone()
     }
 
+    /// Returns the id that its reports have, unless it started off or is a parent process's.
+    pub fn id(&self) -> Option<String> {
+        self.id.filter(|_| self.own_state().is_some()).map(|id| id.to_string())
+    }
+
+    /// Returns the line that tells the operator that telemetry is on, unless it started off.
+    pub fn notice(&self) -> Option<&str> {
+        self.notice.as_deref()
+    }
+
+    /// Says whether it reports, and why not: what held at its start, and any opt-out seen since.
+    pub fn status(&self) -> Status {
+        let mut status = self.status_at_start.clone();
+        status.causes.extend(self.recorder.state().and_then(|state| state.late_cause()));
+        status
+    }
+
+    /// Looks for an opt-out now, on this thread, and stops for good if there is one.
+    ///
+    /// Only a host with a [foreign environment](Config::foreign_environment) needs it, before
+    /// it closes. For any other, the reporter looks before each report.
+    pub fn reread_opt_outs(&self) {
+        if let Some(state) = self.own_state()
+            && let Some(cause) = self.config.consent.opt_outs().into_iter().next()
+        {
+            state.opt_out(cause);
+        }
+    }
+
     /// Returns the variables to set for a worker process, so that an opt-out by flag or config
     /// file holds for it too, and it joins the same deployment.
     pub fn worker_env(&self) -> Vec<(&'static str, String)> {
-        let opted_out_late = |state: &State| !state.is_forked() && state.stage() == Stage::OptedOut;
         let mut variables = Vec::new();
-        if self.workers_opt_out || self.recorder.state().is_some_and(|s| opted_out_late(s)) {
+        if self.status().causes.iter().any(Off::binds_workers) {
             variables.push((DISABLED_VARIABLE, "1".to_owned()));
         }
         let deployment = self.config.effective_origin().deployment_id.to_string();
@@ -117,22 +159,34 @@ impl Session {
     ///
     /// Unless a cause was [noted](Recorder::note_cause), 0 is a clean exit and any other code an
     /// exception.
-    pub fn close(mut self, exit_code: u8) -> ExitCode {
-        self.end(Closing::Exit(exit_code));
+    pub fn close(self, exit_code: u8) -> ExitCode {
+        self.finish(Some(exit_code.into()));
         ExitCode::from(exit_code)
     }
 
-    fn end(&mut self, closing: Closing) {
-        let (Some(state), Some(done)) = (self.recorder.state(), self.reporter_done.take()) else {
+    /// Closes a session that is shared, as [`close`](Self::close) does. With no exit code and no
+    /// noted cause, the ending is unknown.
+    ///
+    /// Only the first call counts. A later one returns as soon as the first has.
+    pub fn finish(&self, exit_code: Option<u32>) {
+        self.end(exit_code.map_or(Closing::Unknown, Closing::Exit));
+    }
+
+    /// A forked child has none: the reporter stayed with the parent, whose session this is.
+    fn own_state(&self) -> Option<&Arc<State>> {
+        self.recorder.state().filter(|state| !state.is_forked())
+    }
+
+    fn end(&self, closing: Closing) {
+        let Some(state) = self.own_state() else {
             return;
         };
-        if state.is_forked() {
-            // The reporter stayed with the parent, whose session this is.
-            return std::mem::forget(done);
-        }
+        let mut reporter_done = self.reporter_done.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(done) = reporter_done.take() else {
+            return;
+        };
         state.change_lifecycle(|lifecycle| lifecycle.closing = Some(closing));
         state.advance(Stage::Closed);
-        let done = done.into_inner().unwrap_or_else(PoisonError::into_inner);
         if done.recv_timeout(CLOSE_PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
             // Nothing may leave later, in a host that lives on and can no longer opt out.
             state.advance(Stage::OptedOut);
@@ -145,8 +199,10 @@ impl Drop for Session {
         self.end(match thread::panicking() {
             true if thread::current().name() == Some("main") => Closing::PanicInMain,
             true => Closing::Panic,
-            false => Closing::Dropped,
+            false => Closing::Unknown,
         });
+        // Only a forked child still has the channel, whose lock the reporter may have held.
+        std::mem::forget(std::mem::take(&mut self.reporter_done));
     }
 }
 
@@ -154,20 +210,4 @@ impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("recorder", &self.recorder).finish_non_exhaustive()
     }
-}
-
-fn notice(config: &Config, state: &State, composer: &Composer, to: &Destination) -> String {
-    let stop = config.consent.host_variables.first().map_or(DISABLED_VARIABLE, String::as_str);
-    let mut line = format!(
-        "{}: usage telemetry is on, and goes to {to} as session {}. Set {stop}=1 to stop it.",
-        state.manifest.name,
-        composer.session_id(),
-    );
-    if let Some(url) = &config.privacy_url {
-        line += &format!(" What it holds: {url}");
-    }
-    if matches!(to, Destination::Collector(collector) if collector.exposes_token()) {
-        line += " Warning: its token travels over plain HTTP; use an https endpoint.";
-    }
-    line.replace(char::is_control, " ") + "\n"
 }

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::derive::regenerate_manifest;
+pub use self::derive::{regenerate_manifest, regenerate_manifest_from_schema};
 
 /// The version of the capture format that the wire contract describes.
 const CONTRACT_VERSION: &str = "0.2.0";
@@ -57,10 +57,18 @@ fn try_capture<T: Serialize + JsonSchema>(
 ) -> serde_json::Result<(Settings, CaptureMeta)> {
     // Through text, where an `f32` is 0.9 and not 0.8999999761581421.
     let config: Value = serde_json::from_slice(&serde_json::to_vec(config)?)?;
+    let (settings, meta) = capture_json(manifest, &config);
+    Ok((
+        settings,
+        CaptureMeta { args_class: Some(ArgsClass::from_text(&T::schema_name())), ..meta },
+    ))
+}
+
+pub(crate) fn capture_json(manifest: &Manifest, config: &Value) -> (Settings, CaptureMeta) {
     let mut settings = Settings::default();
     let (mut refused, mut has_cut_list) = (0, false);
     for path in manifest.settings.keys() {
-        match value_at(&config, path).map(|value| settings.insert(manifest, path, value)) {
+        match value_at(config, path).map(|value| settings.insert(manifest, path, value)) {
             Some(Capture::Refused) => refused += 1,
             Some(Capture::Truncated) => has_cut_list = true,
             Some(Capture::Kept | Capture::Unlisted) | None => {}
@@ -68,10 +76,11 @@ fn try_capture<T: Serialize + JsonSchema>(
     }
     let was_too_large = settings.truncate_to_limit();
     let count = |count: usize| Some(count.try_into().unwrap_or(u32::MAX));
+    // Never of the config's own schema, whose defaults may hold the user's home folder.
+    let digest = serde_json::to_vec(&manifest.settings).ok().map(|listed| Digest::of(&listed));
     let meta = CaptureMeta {
-        args_class: Some(ArgsClass::from_text(&T::schema_name())),
-        schema_digest: Some(Digest::of(&serde_json::to_vec(&derive::schema_of::<T>())?)),
-        capture_manifest_digest: Some(Digest::of(&serde_json::to_vec(&manifest.settings)?)),
+        schema_digest: digest.clone(),
+        capture_manifest_digest: digest,
         capturable_field_count: count(manifest.settings.len()),
         captured_field_count: count(settings.len()),
         excluded_field_count: count(refused),
@@ -81,9 +90,9 @@ fn try_capture<T: Serialize + JsonSchema>(
         payload_truncated: Some(was_too_large),
         ..empty_meta()
     };
-    Ok((settings, meta))
+    (settings, meta)
 }
 
 fn value_at<'a>(config: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(config, |parent, key| parent.get(key))
+    config.get(path).or_else(|| path.split('.').try_fold(config, |parent, key| parent.get(key)))
 }

@@ -1,14 +1,16 @@
 //! What a session's recorders write and its reporter reads.
 
 use std::process;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use hushbeat_schemas::Manifest;
+use hushbeat_schemas::{Backend, Manifest};
 use tokio::sync::watch;
 
+use crate::Config;
 use crate::lifecycle::Lifecycle;
 use crate::recording::Tally;
+use crate::status::Off;
 
 /// How far a session has come. It only moves forward.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,22 +25,26 @@ pub(crate) struct State {
     pub(crate) manifest: Arc<Manifest>,
     /// The manifest's, in its order. A slice is quicker to search than its set.
     pub(crate) extra_keys: Box<[String]>,
+    pub(crate) backend: Backend,
     pub(crate) tally: Tally,
     pub(crate) started: Instant,
     lifecycle: Mutex<Lifecycle>,
     stage: watch::Sender<Stage>,
+    late_opt_out: OnceLock<Off>,
     owner_pid: u32,
 }
 
 impl State {
-    pub(crate) fn new(manifest: Arc<Manifest>) -> Arc<Self> {
+    pub(crate) fn new(config: &Config, manifest: Arc<Manifest>) -> Arc<Self> {
         Arc::new(Self {
             extra_keys: manifest.extra_param_keys.iter().cloned().collect(),
             manifest,
+            backend: config.backend,
             tally: Tally::default(),
             started: Instant::now(),
             lifecycle: Mutex::default(),
             stage: watch::Sender::new(Stage::Starting),
+            late_opt_out: OnceLock::new(),
             owner_pid: process::id(),
         })
     }
@@ -56,9 +62,7 @@ impl State {
         if lifecycle.closing.is_none() {
             change(&mut lifecycle);
         }
-        if lifecycle.is_running() {
-            self.advance(Stage::Running);
-        }
+        self.advance(if lifecycle.is_running() { Stage::Running } else { Stage::Starting });
     }
 
     pub(crate) fn lifecycle(&self) -> Lifecycle {
@@ -75,8 +79,27 @@ impl State {
         }
     }
 
+    /// Stops a session that was on, for good.
+    pub(crate) fn opt_out(&self, cause: Off) {
+        if !self.is_forked() {
+            tracing::debug!(%cause, "telemetry is now off");
+            let _ = self.late_opt_out.set(cause);
+            self.advance(Stage::OptedOut);
+        }
+    }
+
+    /// Why a session that started no longer sends from this process.
+    pub(crate) fn late_cause(&self) -> Option<Off> {
+        if self.is_forked() { Some(Off::Forked) } else { self.late_opt_out.get().cloned() }
+    }
+
+    /// Wakes at every change of the lifecycle, whether or not the stage moves.
+    pub(crate) fn changes(&self) -> watch::Receiver<Stage> {
+        self.stage.subscribe()
+    }
+
     pub(crate) async fn reached(&self, wanted: Stage) {
         // It fails only once the sender is gone, and `self` holds the sender.
-        let _ = self.stage.subscribe().wait_for(|stage| *stage >= wanted).await;
+        let _ = self.changes().wait_for(|stage| *stage >= wanted).await;
     }
 }

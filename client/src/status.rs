@@ -8,7 +8,7 @@ use crate::destination::Destination;
 /// Whether a session would send.
 ///
 /// It displays as one line: `on` or `off`, each cause, and the endpoint.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Status {
     pub(crate) causes: Vec<Off>,
     pub(crate) destination: Option<Destination>,
@@ -19,6 +19,11 @@ impl Status {
     /// Returns whether nothing stands in the way of sending.
     pub fn is_on(&self) -> bool {
         self.causes.is_empty()
+    }
+
+    /// Returns each reason why it is off, in words for the operator.
+    pub fn causes(&self) -> Vec<String> {
+        self.causes.iter().map(Off::to_string).collect()
     }
 }
 
@@ -69,6 +74,18 @@ pub(crate) enum Off {
     Endpoint(&'static str),
     #[error("{0} holds a character that a header cannot")]
     Token(&'static str),
+    #[error("{0} is not the URL of an HTTP or SOCKS proxy, and reports do not go around it")]
+    Proxy(&'static str),
+    #[error("HUSHBEAT_LOCAL is empty: name a file, or unset it to send")]
+    EmptyLocal,
+    #[error("the file in HUSHBEAT_LOCAL cannot be written: {0}")]
+    UnwritableLocal(io::ErrorKind),
+    #[error("the host opted out")]
+    Host,
+    #[error("this process was forked, and the session is its parent's")]
+    Forked,
+    #[error("the reporter's thread could not start: {0}")]
+    NoThread(io::ErrorKind),
     #[error("the product has an {0}")]
     Manifest(String),
     #[error("this build cannot send")]
@@ -76,8 +93,8 @@ pub(crate) enum Off {
 }
 
 impl Off {
-    /// A rank is one process's own. Every other cause holds for the workers that it spawns.
+    /// A rank, a fork and a thread are one process's own. Every other cause holds for the workers that it spawns.
     pub(crate) fn binds_workers(&self) -> bool {
-        !matches!(self, Self::Rank(_) | Self::UnknownRank(_))
+        !matches!(self, Self::Rank(_) | Self::UnknownRank(_) | Self::Forked | Self::NoThread(_))
     }
 }

@@ -1,48 +1,75 @@
-//! Coarse facts about the machine, found without a subprocess.
+//! Coarse facts about the machine.
 
-mod gpu;
+mod nvidia_smi;
+mod nvml;
 mod os;
+mod probe;
+mod visibility;
 
-use std::time::Duration;
-use std::{env, thread};
+use std::env;
 
-use hushbeat_schemas::{CpuArchitecture, Platform, System, Version};
+use hushbeat_schemas::{CpuArchitecture, GpuName, Platform, System, Version};
 
-pub(crate) use self::gpu::Gpus;
+pub(crate) use self::probe::{PROBE_PATIENCE, Probe};
+use crate::Config;
 
-/// How long the first report waits for the driver, which may have GPUs to wake.
-pub(crate) const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+/// The accelerators that a process uses: how many, and what the first one is.
+///
+/// See [`Recorder::accelerators`](crate::Recorder::accelerators).
+#[derive(Clone, Debug, Default)]
+pub struct Accelerators {
+    count: u32,
+    name: GpuName,
+    /// 0 is unknown.
+    memory_mib: u32,
+}
 
-/// Asks the driver on a thread that can be abandoned. `found` is dropped if the probe fails.
-pub(crate) fn probe_gpus(found: impl FnOnce(Gpus) + Send + 'static) {
-    let probe = move || match gpu::probe() {
-        Ok(gpus) => found(gpus),
-        Err(error) => tracing::debug!(%error, "the GPUs are unknown"),
-    };
-    if let Err(error) = thread::Builder::new().name("hushbeat-gpus".into()).spawn(probe) {
-        tracing::debug!(%error, "the GPUs are unknown");
+impl Accelerators {
+    /// Describes them. A name that is not made of vendors' words and model numbers is `other`.
+    pub fn new(count: u32, name: Option<&str>, memory_mib: Option<u32>) -> Self {
+        let name = GpuName::new(name.unwrap_or_default());
+        Self { count, name, memory_mib: memory_mib.unwrap_or(0) }
+    }
+}
+
+/// What is known without asking a driver.
+///
+/// It is made on the host's thread. Cutting its strings down takes locks, and a child that was
+/// forked while the reporter held one would wait for ever.
+pub(crate) struct Machine {
+    without_gpus: System,
+    cuda_version: Version,
+}
+
+impl Machine {
+    pub(crate) fn new(config: &Config) -> Self {
+        Self {
+            without_gpus: System {
+                version: config.version.clone(),
+                platform: platform(),
+                python_version: config.python_version.clone(),
+                cpu_architecture: cpu_architecture(),
+                cpu_count: os::cpu_count().unwrap_or(0),
+                ..System::default()
+            },
+            cuda_version: config.cuda_version.clone().unwrap_or_else(|| Version::new("unknown")),
+        }
+    }
+
+    pub(crate) fn with(&self, gpus: Option<&Accelerators>) -> System {
+        let mut system = self.without_gpus.clone();
+        if let Some(gpus) = gpus.filter(|gpus| gpus.count > 0) {
+            system.gpu_count = gpus.count;
+            system.gpu_name = gpus.name.clone();
+            system.gpu_memory_mb = gpus.memory_mib;
+            system.cuda_version = self.cuda_version.clone();
+        }
+        system
     }
 }
 
 pub(crate) fn cpu_architecture() -> CpuArchitecture {
     CpuArchitecture::from_text(env::consts::ARCH)
-}
-
-pub(crate) fn describe(version: &Version, cuda: Option<&Version>, gpus: Option<&Gpus>) -> System {
-    let mut system = System {
-        version: version.clone(),
-        platform: platform(),
-        cpu_architecture: cpu_architecture(),
-        cpu_count: os::cpu_count().unwrap_or(0),
-        ..System::default()
-    };
-    if let Some(gpus) = gpus.filter(|gpus| gpus.count > 0) {
-        system.gpu_count = gpus.count;
-        system.gpu_name = gpus.name.clone();
-        system.gpu_memory_mb = gpus.memory_mib;
-        system.cuda_version = cuda.cloned().unwrap_or_else(|| Version::new("unknown"));
-    }
-    system
 }
 
 /// `Platform` keeps no more of the kernel's release than its major and minor version.

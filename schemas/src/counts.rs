@@ -10,7 +10,7 @@ use crate::declare::{Field, Json, Object, Reader};
 use crate::{NoteReason, Rule, Vocabulary};
 
 /// Room for the largest vocabulary that is counted. A larger one fails to compile.
-const MAX_LABELS: usize = 8;
+const MAX_LABELS: usize = 12;
 
 /// A count for each label of `V`, stopping at `u32::MAX`. It never allocates.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

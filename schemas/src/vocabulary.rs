@@ -15,6 +15,9 @@ pub trait Vocabulary: Copy + Debug + Ord + Hash + Serialize + Send + Sync + 'sta
     /// Every member, in the order of its declaration.
     const ALL: &'static [Self];
 
+    /// Other spellings of members. One that ends in `*` is a prefix.
+    const ALIASES: &'static [(&'static str, Self)];
+
     /// The member's name on the wire.
     fn label(self) -> &'static str;
 
@@ -24,6 +27,15 @@ pub trait Vocabulary: Copy + Debug + Ord + Hash + Serialize + Send + Sync + 'sta
     /// The member with exactly this label.
     fn from_label(label: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|member| member.label() == label)
+    }
+
+    /// The member with this label or alias, in any letter case.
+    fn from_spelling(text: &str) -> Option<Self> {
+        Self::from_label(text).or_else(|| {
+            let labels = Self::ALL.iter().map(|member| (member.label(), *member));
+            let mut spellings = labels.chain(Self::ALIASES.iter().copied());
+            spellings.find(|(spelling, _)| is_spelled(text, spelling)).map(|(_, member)| member)
+        })
     }
 }
 
@@ -60,17 +72,12 @@ pub(crate) enum Spelling {
 pub(crate) trait Choice: Vocabulary {
     const FALLBACK: Self;
     const SPELLING: Spelling;
-    /// Other spellings of members. One that ends in `*` is a prefix.
-    const ALIASES: &'static [(&'static str, Self)];
 
     fn choose(text: &str) -> Option<Self> {
-        let exact = Self::from_label(text);
-        if exact.is_some() || Self::SPELLING != Spelling::Open {
-            return exact;
+        match Self::SPELLING {
+            Spelling::Open => Self::from_spelling(text),
+            Spelling::Exact | Spelling::ExactNoFallback => Self::from_label(text),
         }
-        let labels = Self::ALL.iter().map(|member| (member.label(), *member));
-        let mut spellings = labels.chain(Self::ALIASES.iter().copied());
-        spellings.find(|(spelling, _)| is_spelled(text, spelling)).map(|(_, member)| member)
     }
 
     fn read_choice(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
@@ -114,7 +121,7 @@ macro_rules! vocabulary {
         $(default $default:ident, fallback $fallback:ident, spelling $spelling:ident;)?
     )+) => {$(
         vocabulary!(@members [$($doc)+] $name $members);
-        vocabulary!(@choice $name $members $($default $fallback $spelling)?);
+        vocabulary!(@choice $name $($default $fallback $spelling)?);
     )+};
 
     (@members [$($doc:literal)+] $name:ident {
@@ -131,6 +138,7 @@ macro_rules! vocabulary {
 
         impl $crate::Vocabulary for $name {
             const ALL: &'static [Self] = &[$(Self::$member),+];
+            const ALIASES: &'static [(&'static str, Self)] = &[$($(($alias, Self::$member),)*)+];
 
             fn label(self) -> &'static str {
                 match self { $(Self::$member => $label,)+ }
@@ -162,10 +170,8 @@ macro_rules! vocabulary {
         }
     };
 
-    (@choice $name:ident $members:tt) => {};
-    (@choice $name:ident {
-        $($(#[doc = $member_doc:literal])* $member:ident = $label:literal $(| $alias:literal)*,)+
-    } $default:ident $fallback:ident $spelling:ident) => {
+    (@choice $name:ident) => {};
+    (@choice $name:ident $default:ident $fallback:ident $spelling:ident) => {
         const _: () = {
             use $crate::declare::{Field, Json, Reader, plain_text};
             use $crate::vocabulary::{Choice, Spelling};
@@ -186,7 +192,6 @@ macro_rules! vocabulary {
             impl Choice for $name {
                 const FALLBACK: Self = Self::$fallback;
                 const SPELLING: Spelling = Spelling::$spelling;
-                const ALIASES: &'static [(&'static str, Self)] = &[$($(($alias, Self::$member),)*)+];
             }
 
             impl Field for $name {

@@ -1,4 +1,4 @@
-//! The partial initial report, which says what was known of an LLM start that failed.
+//! The partial initial report, which says what is known of an LLM start that has not succeeded.
 
 use std::collections::BTreeSet;
 
@@ -16,6 +16,7 @@ pub(super) fn report(
     phase: LifecyclePhase,
     system: System,
     gpus_are_known: bool,
+    host_backend: Backend,
 ) -> LlmInitial {
     // After several attempts, no one model is to blame.
     let is_sole_attempt = lifecycle.llm.attempts == 1;
@@ -36,7 +37,7 @@ pub(super) fn report(
         settings,
         capture,
         // Without a setup, the sizes are zero, which here means unknown.
-        ..draft.setup.unwrap_or_default().to_wire()
+        ..draft.setup.unwrap_or_default().to_wire(host_backend)
     };
     let known_fields = known_fields(&system, &config, gpus_are_known);
     let meta = &mut config.capture;
@@ -62,6 +63,7 @@ fn known_fields(system: &System, config: &LlmConfig, gpus_are_known: bool) -> BT
     let is_real = |text: &str| !matches!(text, "" | "unknown");
     [
         (Field::TrtllmVersion, is_real(system.version.as_str())),
+        (Field::PythonVersion, is_real(system.python_version.as_str())),
         (Field::CpuArchitecture, true),
         (Field::CpuCount, system.cpu_count > 0),
         (Field::GpuCount, gpus_are_known),
@@ -77,7 +79,10 @@ fn known_fields(system: &System, config: &LlmConfig, gpus_are_known: bool) -> BT
         (Field::MoeTensorParallelSize, config.moe_tensor_parallel_size > 0),
         (Field::Dtype, config.dtype != Dtype::Unset),
         (Field::KvCacheDtype, config.kv_cache_dtype != Dtype::Unset),
-        (Field::QuantizationAlgo, config.quantization_algo != QuantizationAlgo::None),
+        (
+            Field::QuantizationAlgo,
+            !matches!(config.quantization_algo, QuantizationAlgo::None | QuantizationAlgo::Unknown),
+        ),
         (Field::LlmApiConfigJson, config.capture.capture_succeeded == Some(true)),
     ]
     .into_iter()

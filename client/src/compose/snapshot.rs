@@ -61,10 +61,12 @@ impl Snapshot {
     }
 
     fn llm_usage(&self, state: &State) -> LlmUsage {
+        let mut metrics = state.tally.llm();
+        metrics.unobserved.extend(&self.lifecycle.unobserved);
         LlmUsage {
             config: self.unless_in_initial_report(Runtime::Llm, self.lifecycle.llm_config.as_ref()),
             counters: self.llm_counters(),
-            metrics: state.tally.llm(),
+            metrics,
         }
     }
 

@@ -7,60 +7,98 @@ use std::{env, fs};
 use crate::status::Off;
 
 const OPT_OUT_NAME: &str = "do_not_track";
+const OPT_IN_NAME: &str = "opted_in";
 const MACHINE_WIDE: &str = "/etc/hushbeat/do_not_track";
 
-/// The files that `telemetry on` and `off` change, which hold for one product alone.
-pub(crate) struct ProductFiles {
-    opt_out: PathBuf,
-    opt_in: PathBuf,
+/// Opts this user out of every product that embeds the client, running sessions included.
+///
+/// # Errors
+/// If no file can be written under the user's config folder.
+pub fn turn_off_all() -> io::Result<()> {
+    Choice::of_user().turn_off()
 }
 
-impl ProductFiles {
-    pub(crate) fn of(product: &str) -> Option<Self> {
-        let folder = config_folder()?.join("hushbeat/products").join(product);
-        Some(Self { opt_out: folder.join(OPT_OUT_NAME), opt_in: folder.join("opted_in") })
+/// Undoes [`turn_off_all`]. What the user chose for a single product stays.
+///
+/// # Errors
+/// If the file under the user's config folder cannot be removed.
+pub fn turn_on_all() -> io::Result<()> {
+    Choice::of_user().turn_on(false)
+}
+
+/// Where a user's choice of on or off is saved.
+///
+/// A shell and a service often disagree about `XDG_CONFIG_HOME`, so an opt-out is both written to
+/// and looked for in `~/.config` as well.
+pub(crate) struct Choice {
+    folders: Vec<PathBuf>,
+}
+
+impl Choice {
+    pub(crate) fn of_product(product: &str) -> Self {
+        Self::under(&Path::new("hushbeat/products").join(product))
+    }
+
+    fn of_user() -> Self {
+        Self::under(Path::new("hushbeat"))
+    }
+
+    fn under(subfolder: &Path) -> Self {
+        let named = env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+        let usual = env::home_dir().filter(|home| !home.as_os_str().is_empty());
+        let roots = [named.map(PathBuf::from), usual.map(|home| home.join(".config"))];
+        let mut folders: Vec<_> =
+            roots.into_iter().flatten().map(|root| root.join(subfolder)).collect();
+        folders.dedup();
+        Self { folders }
+    }
+
+    fn opt_out_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.folders.iter().map(|folder| folder.join(OPT_OUT_NAME))
+    }
+
+    fn opt_in_file(&self) -> io::Result<PathBuf> {
+        Ok(self.folders.first().ok_or_else(no_folder)?.join(OPT_IN_NAME))
     }
 
     pub(super) fn opted_in(&self) -> bool {
-        exists(&self.opt_in).unwrap_or(false)
+        self.opt_in_file().and_then(|file| exists(&file)).unwrap_or(false)
     }
 
     pub(crate) fn turn_on(&self, needs_opt_in: bool) -> io::Result<()> {
         if needs_opt_in {
-            change(&self.opt_in, "create", create)?;
+            change(&self.opt_in_file()?, "create", create)?;
         }
-        change(&self.opt_out, "remove", remove)
+        self.opt_out_files().try_for_each(|file| change(&file, "remove", remove))
     }
 
+    /// One copy is enough, since a container's home is often read-only.
     pub(crate) fn turn_off(&self) -> io::Result<()> {
-        change(&self.opt_out, "create", create)
+        let attempts = self.opt_out_files().map(|file| change(&file, "create", create));
+        attempts
+            .reduce(|first, next| first.or_else(|error| next.or(Err(error))))
+            .ok_or_else(no_folder)?
     }
+}
+
+fn no_folder() -> io::Error {
+    io::Error::other("there is no config folder: set HOME or XDG_CONFIG_HOME")
+}
+
+/// Every file that would opt `product` out, but for those that its host names.
+pub(super) fn opt_out_files(product: &str) -> Vec<PathBuf> {
+    let choices =
+        [Choice::of_product(product), Choice::of_user(), Choice::under("trtllm".as_ref())];
+    choices.iter().flat_map(Choice::opt_out_files).chain([MACHINE_WIDE.into()]).collect()
 }
 
 /// The opt-out files that exist, or that may, behind a folder that cannot be searched.
-pub(super) fn opt_outs(product: Option<&ProductFiles>) -> impl Iterator<Item = Off> + use<> {
-    let paths = [
-        product.map(|files| files.opt_out.clone()),
-        config_folder().map(|folder| folder.join("hushbeat").join(OPT_OUT_NAME)),
-        home().map(|home| home.join(".config/trtllm").join(OPT_OUT_NAME)),
-        Some(PathBuf::from(MACHINE_WIDE)),
-    ];
-    paths.into_iter().flatten().filter_map(|path| match exists(&path) {
+pub(super) fn opt_outs(files: &[PathBuf]) -> impl Iterator<Item = Off> {
+    files.iter().filter_map(|file| match exists(file) {
         Ok(false) => None,
-        Ok(true) => Some(Off::File(path)),
-        Err(error) => Some(Off::UncheckedFile(path, error.kind())),
+        Ok(true) => Some(Off::File(file.clone())),
+        Err(error) => Some(Off::UncheckedFile(file.clone(), error.kind())),
     })
-}
-
-fn home() -> Option<PathBuf> {
-    env::home_dir().filter(|home| !home.as_os_str().is_empty())
-}
-
-fn config_folder() -> Option<PathBuf> {
-    match env::var_os("XDG_CONFIG_HOME") {
-        Some(folder) if !folder.is_empty() => Some(folder.into()),
-        _ => Some(home()?.join(".config")),
-    }
 }
 
 /// Anything by that name counts: a folder, a FIFO, a link that leads nowhere.

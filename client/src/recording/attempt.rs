@@ -33,6 +33,11 @@ impl Attempt {
     pub(super) fn fail(mut self, component: ModelComponent) {
         self.failure = Some(component);
     }
+
+    pub(super) fn discard(mut self) {
+        self.failure = None;
+        self.state.change_lifecycle(Lifecycle::discard_load);
+    }
 }
 
 impl Drop for Attempt {
@@ -47,6 +52,13 @@ impl Drop for Attempt {
 #[derive(Default)]
 #[must_use = "the model counts as active only while this is kept"]
 pub struct Instance(Option<(Arc<State>, Runtime)>);
+
+impl Instance {
+    /// Lets go of it without saying that the model is gone, as a garbage collector must.
+    pub fn discard(mut self) {
+        self.0 = None;
+    }
+}
 
 impl Drop for Instance {
     fn drop(&mut self) {

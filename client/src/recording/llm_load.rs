@@ -3,9 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hushbeat_schemas::{Architecture, CaptureMeta, LlmConfig, Manifest, ModelComponent, Settings};
+use hushbeat_schemas::{
+    Architecture, Backend, CaptureMeta, LlmConfig, Manifest, ModelComponent, Settings,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::LlmSetup;
 use super::attempt::{Attempt, Instance};
@@ -28,13 +31,13 @@ pub(crate) struct LlmDraft {
 }
 
 impl LlmDraft {
-    fn finish(self) -> LlmConfig {
+    fn finish(self, host_backend: Backend) -> LlmConfig {
         let (settings, capture) = self.captured.unwrap_or_else(settings::nothing_captured);
         LlmConfig {
             architecture: self.architecture.unwrap_or_default(),
             settings,
             capture,
-            ..self.setup.unwrap_or_else(LlmSetup::one_device).to_wire()
+            ..self.setup.unwrap_or_else(LlmSetup::one_device).to_wire(host_backend)
         }
     }
 }
@@ -63,10 +66,19 @@ impl LlmLoad {
         self.describe(|draft, manifest| draft.captured = Some(settings::capture(manifest, config)));
     }
 
+    /// Captures what the manifest permits of a config that is JSON. Only listed paths are read.
+    ///
+    /// A path leads through nested objects, or is itself a key, dots and all.
+    pub fn settings_json(&mut self, config: &Value) {
+        self.describe(|draft, manifest| {
+            draft.captured = Some(settings::capture_json(manifest, config));
+        });
+    }
+
     /// Ends the load in success. The first success of a session sends its initial report.
     pub fn succeed(self) -> Instance {
         self.0.map_or_else(Instance::default, |(attempt, draft)| {
-            let config = draft.finish();
+            let config = draft.finish(attempt.state.backend);
             attempt.succeed(|lifecycle| {
                 lifecycle.llm_config.get_or_insert(config);
             })
@@ -77,6 +89,13 @@ impl LlmLoad {
     pub fn fail(self, component: ModelComponent) {
         if let Some((attempt, _)) = self.0 {
             attempt.fail(component);
+        }
+    }
+
+    /// Lets go of it without saying how it ended, as a garbage collector must.
+    pub fn discard(self) {
+        if let Some((attempt, _)) = self.0 {
+            attempt.discard();
         }
     }
 

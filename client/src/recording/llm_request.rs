@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-use hushbeat_schemas::{AudioLength, ErrorKind, FinishReason, LlmEndpoint, LlmPhase};
+use hushbeat_schemas::{ErrorKind, FinishReason, LlmEndpoint};
 
-use super::Tokens;
 use super::llm_totals::LlmTotals;
+use super::{LlmResult, Tokens};
 use crate::recorder::Handle;
 
 /// One language or speech request, timed from the moment that it is made.
@@ -23,7 +23,7 @@ struct Open {
     started: Option<Instant>,
     first_token: Option<Instant>,
     kv_transfer: Option<Duration>,
-    audio: Option<AudioLength>,
+    audio: Option<Duration>,
 }
 
 impl LlmRequest {
@@ -68,7 +68,7 @@ impl LlmRequest {
     #[inline]
     pub fn audio(&mut self, length: Duration) {
         if let Some(open) = &mut self.0 {
-            open.audio = Some(AudioLength::of(length.as_secs_f64()));
+            open.audio = Some(length);
         }
     }
 
@@ -76,10 +76,28 @@ impl LlmRequest {
     ///
     /// It adds one sample of the time between tokens: its own mean.
     #[inline]
-    pub fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
+    pub fn succeed(self, tokens: Tokens, reason: FinishReason) {
+        self.finish(LlmResult {
+            prompt_tokens: Some(tokens.prompt),
+            generated_tokens: Some(tokens.generated),
+            reused_tokens: Some(tokens.reused),
+            finish_reason: Some(reason),
+            ..LlmResult::default()
+        });
+    }
+
+    /// Ends it as [`succeed`](Self::succeed) does, for a host that knows less or more. The times
+    /// that `result` lacks are the guard's own.
+    #[inline]
+    pub fn finish(mut self, result: LlmResult) {
         if let Some(open) = self.0.take() {
-            open.succeed(tokens, reason);
+            open.finish(result);
         }
+    }
+
+    /// Lets go of it without saying how it ended, as a garbage collector must.
+    pub fn discard(mut self) {
+        self.0 = None;
     }
 
     /// Ends it in an error. Before it was [queued](Self::queued), that is a refusal, which counts
@@ -134,31 +152,20 @@ impl Open {
     fn queue(&mut self) {
         if !self.is_queued {
             self.is_queued = true;
-            self.update(|totals| totals.requests = totals.requests.saturating_add(1));
+            self.update(LlmTotals::add_request);
         }
     }
 
     #[inline]
-    fn succeed(mut self, tokens: Tokens, reason: FinishReason) {
-        let since_arrival = |mark: Instant| micros(mark.saturating_duration_since(self.arrived));
-        let total = since_arrival(Instant::now());
-        let waited = self.started.map(since_arrival);
-        let first_token = self.first_token.map(since_arrival);
-        let gaps = u64::from(tokens.generated.saturating_sub(1));
-        let mean_gap = first_token.and_then(|first| total.saturating_sub(first).checked_div(gaps));
+    fn finish(mut self, mut result: LlmResult) {
+        let since_arrival = |mark: Instant| mark.saturating_duration_since(self.arrived);
+        result.total = result.total.or_else(|| Some(since_arrival(Instant::now())));
+        result.queue = result.queue.or(self.started.map(since_arrival));
+        result.first_token = result.first_token.or(self.first_token.map(since_arrival));
+        result.kv_transfer = result.kv_transfer.or(self.kv_transfer);
+        result.audio = result.audio.or(self.audio);
         self.queue();
-        self.update(|totals| {
-            totals.finish_reasons.add(reason, 1);
-            totals.add_tokens(tokens);
-            if let Some(audio) = self.audio {
-                totals.audio_lengths.add(audio, 1);
-            }
-            totals.add_latency(LlmPhase::Queue, waited);
-            totals.add_latency(LlmPhase::FirstToken, first_token);
-            totals.add_latency(LlmPhase::InterToken, mean_gap);
-            totals.add_latency(LlmPhase::Total, Some(total));
-            totals.add_latency(LlmPhase::KvTransfer, self.kv_transfer.map(micros));
-        });
+        self.update(|totals| totals.add_result(&result));
     }
 
     fn fail(self, error: ErrorKind) {
@@ -173,9 +180,4 @@ impl Open {
             self.update(|totals| totals.finish_reasons.add(FinishReason::Cancelled, 1));
         }
     }
-}
-
-#[inline]
-fn micros(duration: Duration) -> u64 {
-    duration.as_micros().try_into().unwrap_or(u64::MAX)
 }

@@ -1,12 +1,15 @@
 //! How a host runs its LLM, and what that is on the wire.
 
+use std::collections::BTreeSet;
+
 use hushbeat_schemas::{
     Backend, Dtype, LlmCheckpointFormat, LlmConfig, LlmFeatures, LoadFormat, QuantizationAlgo,
 };
 
 /// How a language or speech model is run. See [`LlmLoad::setup`](crate::LlmLoad::setup).
 ///
-/// A load starts it as one device, with every feature off.
+/// A load starts it as one device, with every feature off. A host that does not know that much
+/// replaces it with [`unknown`](Self::unknown).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LlmSetup {
@@ -44,9 +47,51 @@ pub struct LlmSetup {
     pub cuda_graphs: bool,
     /// Whether long prompts are run in chunks.
     pub chunked_context: bool,
+    /// The features that the host has spoken of, if it began by knowing none.
+    stated_features: Option<BTreeSet<LlmFeature>>,
+}
+
+/// One of an LLM's main features. See [`LlmSetup::feature`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum LlmFeature {
+    /// LoRA adapters.
+    Lora,
+    /// Speculative decoding.
+    SpeculativeDecoding,
+    /// Reuse of the KV blocks of common prefixes.
+    PrefixCaching,
+    /// CUDA graphs.
+    CudaGraphs,
+    /// Running long prompts in chunks.
+    ChunkedContext,
 }
 
 impl LlmSetup {
+    /// Returns a setup that claims nothing: every size, format and feature is unknown until set.
+    pub fn unknown() -> Self {
+        Self {
+            quantization_algo: QuantizationAlgo::Unknown,
+            stated_features: Some(BTreeSet::new()),
+            ..Self::default()
+        }
+    }
+
+    /// Says whether a feature is on. In an [`unknown`](Self::unknown) setup, it is the way to say
+    /// that one is off.
+    pub fn feature(&mut self, feature: LlmFeature, is_on: bool) {
+        *match feature {
+            LlmFeature::Lora => &mut self.lora,
+            LlmFeature::SpeculativeDecoding => &mut self.speculative_decoding,
+            LlmFeature::PrefixCaching => &mut self.prefix_caching,
+            LlmFeature::CudaGraphs => &mut self.cuda_graphs,
+            LlmFeature::ChunkedContext => &mut self.chunked_context,
+        } = is_on;
+        if let Some(stated) = &mut self.stated_features {
+            stated.insert(feature);
+        }
+    }
+
     pub(crate) fn one_device() -> Self {
         Self {
             tensor_parallel_size: 1,
@@ -57,9 +102,13 @@ impl LlmSetup {
         }
     }
 
-    pub(crate) fn to_wire(&self) -> LlmConfig {
+    pub(crate) fn to_wire(&self, host_backend: Backend) -> LlmConfig {
+        let flag = |feature, is_on: bool| {
+            let is_stated = self.stated_features.as_ref().is_none_or(|all| all.contains(&feature));
+            (is_on || is_stated).then_some(is_on)
+        };
         LlmConfig {
-            backend: self.backend,
+            backend: if self.backend == Backend::Unset { host_backend } else { self.backend },
             dtype: self.dtype,
             kv_cache_dtype: self.kv_cache_dtype,
             quantization_algo: self.quantization_algo,
@@ -69,16 +118,24 @@ impl LlmSetup {
             moe_expert_parallel_size: self.moe_expert_parallel_size,
             moe_tensor_parallel_size: self.moe_tensor_parallel_size,
             features: LlmFeatures {
-                lora: Some(self.lora),
-                speculative_decoding: Some(self.speculative_decoding),
-                prefix_caching: Some(self.prefix_caching),
-                cuda_graphs: Some(self.cuda_graphs),
-                chunked_context: Some(self.chunked_context),
-                data_parallel_size: Some(self.data_parallel_size),
-                checkpoint_format: Some(self.checkpoint_format),
-                load_format: Some(self.load_format),
+                lora: flag(LlmFeature::Lora, self.lora),
+                speculative_decoding: flag(
+                    LlmFeature::SpeculativeDecoding,
+                    self.speculative_decoding,
+                ),
+                prefix_caching: flag(LlmFeature::PrefixCaching, self.prefix_caching),
+                cuda_graphs: flag(LlmFeature::CudaGraphs, self.cuda_graphs),
+                chunked_context: flag(LlmFeature::ChunkedContext, self.chunked_context),
+                data_parallel_size: self.if_known(self.data_parallel_size),
+                checkpoint_format: self.if_known(self.checkpoint_format),
+                load_format: self.if_known(self.load_format),
             },
             ..LlmConfig::default()
         }
+    }
+
+    /// In a setup that began as unknown, a value that was never changed is not a statement.
+    fn if_known<T: Default + PartialEq>(&self, value: T) -> Option<T> {
+        (self.stated_features.is_none() || value != T::default()).then_some(value)
     }
 }

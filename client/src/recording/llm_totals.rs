@@ -1,25 +1,29 @@
 //! Running totals of language and speech requests, of a fixed size.
 
+use std::time::Duration;
+
 use hushbeat_schemas::{
-    AudioLength, Counts, ErrorKind, FinishReason, LlmEndpoint, LlmMetrics, LlmPhase, LlmScale,
-    Scale, TokenLength, Vocabulary,
+    AudioLength, Counts, ErrorKind, FinishReason, LlmEndpoint, LlmMeasure, LlmMetrics, LlmPhase,
+    LlmScale, Scale, TokenLength, Vocabulary,
 };
 
 use super::row::Row;
-use super::{Tokens, merge_counts};
+use super::{LlmResult, merge_counts};
 
 const BINS: usize = LlmScale::OVERFLOW as usize + 1;
 
 #[derive(Default)]
 pub(super) struct LlmTotals {
-    pub(super) requests: u32,
+    requests: u32,
     pub(super) endpoints: Counts<LlmEndpoint>,
     pub(super) errors: Counts<ErrorKind>,
     pub(super) finish_reasons: Counts<FinishReason>,
-    pub(super) audio_lengths: Counts<AudioLength>,
+    audio_lengths: Counts<AudioLength>,
     prompt_tokens: u64,
     generated_tokens: u64,
     reused_tokens: u64,
+    /// Results that did not state a total.
+    unstated: Counts<LlmMeasure>,
     prompt_lengths: Counts<TokenLength>,
     output_lengths: Counts<TokenLength>,
     latencies: [Row<BINS>; LlmPhase::ALL.len()],
@@ -27,12 +31,55 @@ pub(super) struct LlmTotals {
 
 impl LlmTotals {
     #[inline]
-    pub(super) fn add_tokens(&mut self, tokens: Tokens) {
-        self.prompt_tokens = self.prompt_tokens.saturating_add(tokens.prompt.into());
-        self.generated_tokens = self.generated_tokens.saturating_add(tokens.generated.into());
-        self.reused_tokens = self.reused_tokens.saturating_add(tokens.reused.into());
-        self.prompt_lengths.add(TokenLength::of(tokens.prompt.into()), 1);
-        self.output_lengths.add(TokenLength::of(tokens.generated.into()), 1);
+    pub(super) fn add_request(&mut self) {
+        self.requests = self.requests.saturating_add(1);
+    }
+
+    #[inline]
+    pub(super) fn add_result(&mut self, result: &LlmResult) {
+        if let Some(reason) = result.finish_reason {
+            self.finish_reasons.add(reason, 1);
+        }
+        if let Some(length) = result.audio {
+            self.audio_lengths.add(AudioLength::of(length.as_secs_f64()), 1);
+        }
+        self.add_tokens(result);
+        let (first_token, total) = (result.first_token.map(micros), result.total.map(micros));
+        let mean_gap = || {
+            let gaps = result.generated_tokens?.checked_sub(1)?;
+            total?.checked_sub(first_token?)?.checked_div(gaps.into())
+        };
+        self.add_latency(LlmPhase::Queue, result.queue.map(micros));
+        self.add_latency(LlmPhase::FirstToken, first_token);
+        self.add_latency(LlmPhase::InterToken, result.inter_token.map(micros).or_else(mean_gap));
+        self.add_latency(LlmPhase::Total, total);
+        self.add_latency(LlmPhase::KvTransfer, result.kv_transfer.map(micros));
+    }
+
+    #[inline]
+    pub(super) fn add_generated_tokens(&mut self, tokens: u32) {
+        self.generated_tokens = self.generated_tokens.saturating_add(tokens.into());
+    }
+
+    #[inline]
+    fn add_tokens(&mut self, result: &LlmResult) {
+        if let Some(prompt) = result.prompt_tokens {
+            self.prompt_tokens = self.prompt_tokens.saturating_add(prompt.into());
+            self.prompt_lengths.add(TokenLength::of(prompt.into()), 1);
+        }
+        if let Some(generated) = result.generated_tokens {
+            self.add_generated_tokens(generated);
+            self.output_lengths.add(TokenLength::of(generated.into()), 1);
+        }
+        if let Some(reused) = result.reused_tokens {
+            self.reused_tokens = self.reused_tokens.saturating_add(reused.into());
+        }
+        // The totals are of requests that were answered, so a cancelled one owes them nothing.
+        if result.finish_reason != Some(FinishReason::Cancelled) {
+            let lacks_tokens = result.prompt_tokens.and(result.generated_tokens).is_none();
+            self.unstated.add(LlmMeasure::Tokens, lacks_tokens.into());
+            self.unstated.add(LlmMeasure::ReusedTokens, result.reused_tokens.is_none().into());
+        }
     }
 
     #[inline]
@@ -51,6 +98,7 @@ impl LlmTotals {
         merge_counts(&mut self.errors, &part.errors);
         merge_counts(&mut self.finish_reasons, &part.finish_reasons);
         merge_counts(&mut self.audio_lengths, &part.audio_lengths);
+        merge_counts(&mut self.unstated, &part.unstated);
         merge_counts(&mut self.prompt_lengths, &part.prompt_lengths);
         merge_counts(&mut self.output_lengths, &part.output_lengths);
         for (total, part) in self.latencies.iter_mut().zip(&part.latencies) {
@@ -72,9 +120,15 @@ impl LlmTotals {
             audio_seconds: self.audio_lengths,
             finish_reason: self.finish_reasons,
             latency_sec: phases.filter_map(|(phase, row)| Some((*phase, row.to_bins()?))).collect(),
+            unobserved: self.unstated.iter().map(|(measure, _)| measure).collect(),
             ..LlmMetrics::default()
         }
     }
+}
+
+#[inline]
+pub(super) fn micros(duration: Duration) -> u64 {
+    duration.as_micros().try_into().unwrap_or(u64::MAX)
 }
 
 #[cfg(test)]
@@ -87,7 +141,8 @@ mod tests {
     fn totals_saturate() {
         let mut totals = LlmTotals { requests: 1, ..LlmTotals::default() };
         totals.errors.add(ErrorKind::Client, 1);
-        totals.add_tokens(Tokens::new(u32::MAX, 1));
+        let prompt_of = |tokens| LlmResult { prompt_tokens: Some(tokens), ..LlmResult::default() };
+        totals.add_tokens(&prompt_of(u32::MAX));
         totals.add_latency(LlmPhase::Total, Some(3));
         totals.add_latency(LlmPhase::Total, Some(u64::MAX));
         for _ in 0..70 {
@@ -96,7 +151,7 @@ mod tests {
             doubled.merge(&totals);
             totals = doubled;
         }
-        totals.add_tokens(Tokens::new(1, 1));
+        totals.add_tokens(&prompt_of(1));
         totals.add_latency(LlmPhase::Total, Some(3));
 
         let metrics = totals.to_wire();

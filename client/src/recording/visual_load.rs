@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hushbeat_schemas::{Modality, ModelComponent, ModelId, Pipeline, VisualGenConfig};
 
@@ -22,6 +22,8 @@ struct Draft {
     resolved: Pipeline,
     began: Instant,
     warm_up_began: Option<Instant>,
+    /// The load's and the warm-up's, if the host measured them.
+    durations: Option<(Duration, Duration)>,
 }
 
 impl VisualLoad {
@@ -57,6 +59,15 @@ impl VisualLoad {
         }
     }
 
+    /// Gives the times that the host measured, in place of the guard's own. One that is absent
+    /// adds no sample.
+    pub fn took(&mut self, load: Option<Duration>, warm_up: Option<Duration>) {
+        if let Some((_, draft)) = &mut self.0 {
+            // On the wire, zero stands for no time at all.
+            draft.durations = Some((load.unwrap_or_default(), warm_up.unwrap_or_default()));
+        }
+    }
+
     /// Ends the load in success. The first success of a session sends its initial report.
     pub fn succeed(self) -> Instance {
         self.0.map_or_else(Instance::default, |(attempt, draft)| {
@@ -71,6 +82,13 @@ impl VisualLoad {
     pub fn fail(self, component: ModelComponent) {
         if let Some((attempt, _)) = self.0 {
             attempt.fail(component);
+        }
+    }
+
+    /// Lets go of it without saying how it ended, as a garbage collector must.
+    pub fn discard(self) {
+        if let Some((attempt, _)) = self.0 {
+            attempt.discard();
         }
     }
 }
@@ -90,12 +108,14 @@ impl Draft {
             resolved: Pipeline::other(),
             began: Instant::now(),
             warm_up_began: None,
+            durations: None,
         }
     }
 
     fn finish(mut self) -> VisualGenConfig {
         let ended = Instant::now();
         let loaded = self.warm_up_began.unwrap_or(ended);
+        let (load, warm_up) = self.durations.unwrap_or((loaded - self.began, ended - loaded));
         // What a private pipeline makes could help to tell whose it is.
         if self.family == Pipeline::other() {
             self.setup.modality = Modality::Unknown;
@@ -104,8 +124,8 @@ impl Draft {
             model_id: self.model_id,
             pipeline_class_name: self.family,
             resolved_pipeline_class: self.resolved,
-            load_duration_sec: (loaded - self.began).into(),
-            warmup_duration_sec: (ended - loaded).into(),
+            load_duration_sec: load.into(),
+            warmup_duration_sec: warm_up.into(),
             ..self.setup.to_wire()
         }
     }

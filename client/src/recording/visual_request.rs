@@ -81,6 +81,11 @@ impl VisualRequest {
             open.fail(error);
         }
     }
+
+    /// Lets go of it without saying how it ended, as a garbage collector must.
+    pub fn discard(mut self) {
+        self.0 = None;
+    }
 }
 
 impl Drop for VisualRequest {

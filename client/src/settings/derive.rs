@@ -33,21 +33,30 @@ use serde_json::Value;
 /// # Errors
 /// If `committed_json`, or the result, is not a valid manifest.
 pub fn regenerate_manifest<T: JsonSchema>(committed_json: &str) -> Result<String, ManifestError> {
+    // Settings are captured by serializing, so it is that direction's schema.
+    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    regenerate_manifest_from_schema(
+        committed_json,
+        generator.into_root_schema_for::<T>().as_value(),
+    )
+}
+
+/// Does as [`regenerate_manifest`], for a config that a JSON Schema describes.
+///
+/// # Errors
+/// If `committed_json`, or the result, is not a valid manifest.
+pub fn regenerate_manifest_from_schema(
+    committed_json: &str,
+    schema: &Value,
+) -> Result<String, ManifestError> {
     let mut manifest = Manifest::from_json(committed_json)?;
-    let root = schema_of::<T>();
-    let mut walk = Walk { root: &root, open_references: vec!["#"], settings: BTreeMap::new() };
-    walk.visit_members(&root, "");
+    let mut walk = Walk { root: schema, open_references: vec!["#"], settings: BTreeMap::new() };
+    walk.visit_members(schema, "");
     if manifest.settings == walk.settings {
         return Ok(committed_json.to_owned());
     }
     manifest.settings = walk.settings;
     Manifest::from_json(&manifest.to_json()).map(|manifest| manifest.to_json())
-}
-
-/// Settings are captured by serializing, so it is that direction's schema.
-pub(super) fn schema_of<T: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-    generator.into_root_schema_for::<T>().to_value()
 }
 
 struct Walk<'a> {

@@ -245,3 +245,41 @@ fn workers_inherit_an_opt_out_and_a_deployment_but_no_rank() {
     host.launch().envs(&opted_out).case("--telemetry").assert_silent();
     assert_eq!(host.launch().envs(&joins).last_report().exit()["deploymentId"], DEPLOYMENT);
 }
+
+#[test]
+#[expect(unsafe_code)]
+fn rank_and_ci_are_decided_once() {
+    let host = Host::new(|_| {
+        serve_with(config(), |_| {
+            // SAFETY: only Rust reads the environment in this process, under its own lock.
+            unsafe {
+                std::env::set_var("WORLD_SIZE", "2");
+                std::env::set_var("CI", "true");
+            }
+        });
+    });
+    assert_eq!(host.launch().last_report().exit()["terminationKind"], "clean");
+}
+
+#[test]
+fn a_saved_opt_out_holds_whatever_xdg_config_home_is() {
+    let host = Host::new(|case| match case {
+        "off" => drop(config().turn_off().unwrap()),
+        "on" => drop(config().turn_on().unwrap()),
+        "all off" => hushbeat_client::turn_off_all().unwrap(),
+        "all on" => hushbeat_client::turn_on_all().unwrap(),
+        _ => serve(config()),
+    });
+    let under = |folder: &str| match folder {
+        "" => host.launch(),
+        folder => host.launch().env("XDG_CONFIG_HOME", host.path(folder)),
+    };
+    for (off, on) in [("off", "on"), ("all off", "all on")] {
+        for (when_saved, when_run) in [("", "b"), ("a", ""), ("a", "b")] {
+            under(when_saved).case(off).run();
+            under(when_run).assert_silent();
+            under(when_saved).case(on).run();
+            under(when_run).assert_reports();
+        }
+    }
+}

@@ -5,6 +5,8 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
+use hushbeat_client::Session;
+
 use crate::support::*;
 
 fn first_head(server: &Server) -> String {
@@ -170,4 +172,30 @@ fn heartbeats_may_come_early_so_that_a_fleet_drifts_apart() {
     wait_until("a heartbeat is early", || {
         server.requests().windows(2).any(|pair| pair[1].at - pair[0].at < INTERVAL)
     });
+}
+
+#[test]
+fn the_initial_report_is_repeated_for_a_collector_that_has_forgotten_it() {
+    let host = Host::new(|_| serve(beating_fast()));
+    let server = Server::accepting();
+    let running = host.reporting_to(&server).start();
+    server.wait_for(15);
+    running.finish();
+    let kinds = kinds(&server.story());
+    let initials: Vec<_> = (0..15).filter(|&at| kinds[at] == "initial_report").collect();
+    assert_eq!(initials, [0, 7, 14]);
+}
+
+#[test]
+fn a_terminal_report_goes_once_more_if_it_was_lost_but_not_if_it_was_refused() {
+    let host = Host::new(|_| Session::start(config()).finish(Some(3)));
+    for (answer, attempts) in [("", 2), ("502 Bad Gateway", 2), ("401 Unauthorized", 1)] {
+        let server = Server::serving(move |mut stream, log| {
+            if log.take(&mut stream).is_some() && !answer.is_empty() {
+                reply(&mut stream, answer);
+            }
+        });
+        host.reporting_to(&server).run();
+        assert_eq!(kinds(&server.story()), vec!["exit_report"; attempts], "{answer}");
+    }
 }

@@ -48,15 +48,38 @@ fn a_full_file_makes_way_for_a_new_one() {
 }
 
 #[test]
-fn a_place_that_cannot_be_written_harms_nothing_and_opens_no_connection() {
+fn a_place_that_cannot_be_written_means_off_and_says_why() {
+    let host = Host::new(|_| {
+        become_ordinary_user();
+        say(config().status());
+        serve(config());
+    });
+    host.touch("read-only");
+    host.chmod("read-only", 0o444);
+    host.chmod("", 0o555);
+    let server = Server::accepting();
+    for (place, cause) in [
+        ("", "HUSHBEAT_LOCAL is empty"),
+        (" ", "HUSHBEAT_LOCAL is empty"),
+        (".", "cannot be written: is a directory"),
+        ("missing/folder/file", "cannot be written: entity not found"),
+        ("read-only", "cannot be written: permission denied"),
+        ("new", "cannot be written: permission denied"),
+    ] {
+        let finished = host.reporting_to(&server).env("HUSHBEAT_LOCAL", place).run();
+        let status = &finished.said[0];
+        assert!(status.starts_with("off") && status.contains(cause), "{place}: {status}");
+        assert_eq!(finished.stderr, "");
+    }
+    host.chmod("", 0o755);
+    server.assert_connections(0, "a broken local file");
+}
+
+#[test]
+fn a_fifo_that_nobody_reads_harms_nothing() {
     let host = Host::new(|_| serve(config()));
     make_fifo(&host.path("fifo"));
-    let server = Server::accepting();
-    for place in ["fifo", ".", "missing/folder/file"] {
-        let finished = host.reporting_to(&server).env("HUSHBEAT_LOCAL", place).run();
-        assert_eq!(finished.stderr.lines().count(), 1, "{place}");
-    }
-    server.assert_connections(0, "a broken local file");
+    assert_eq!(host.launch().envs("HUSHBEAT_LOCAL=fifo").run().stderr.lines().count(), 1);
 }
 
 #[test]

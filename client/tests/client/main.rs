@@ -2,16 +2,20 @@
 
 #![cfg(all(unix, feature = "send"))]
 
+mod check;
 mod commands;
 mod consent;
 mod delivery;
+mod foreign_hosts;
 mod hosting;
 mod lifecycle;
 mod llm;
 mod local_file;
 mod outage;
 mod privacy;
+mod proxies;
 mod settings;
+mod starts;
 mod support;
 #[cfg(target_os = "linux")]
 mod system;

@@ -118,3 +118,27 @@ fn debug_output_holds_no_token() {
     let config = config().endpoint("http://127.0.0.1:1").token(CANARY);
     assert!(!format!("{config:?} {:?} {}", config.status(), config.status()).contains(CANARY));
 }
+
+#[test]
+fn no_digest_depends_on_a_default_that_is_found_at_run_time() {
+    #[derive(serde::Serialize, schemars::JsonSchema)]
+    struct WithCache {
+        max_batch_size: u32,
+        #[serde(default = "std::env::home_dir")]
+        cache: Option<std::path::PathBuf>,
+    }
+    let host = Host::new(|_| {
+        let session = Session::start(config());
+        let mut load = session.recorder().llm_load();
+        load.settings(&WithCache { max_batch_size: 8, cache: None });
+        let _model = load.succeed();
+        session.close(0);
+    });
+    let [one, other] = ["one", "other"].map(|home| {
+        embedded(
+            &host.launch().env("HOME", host.path(home)).story()[0].first()["llmApiConfigMetaJson"],
+        )
+    });
+    assert_eq!(one["schema_digest"].as_str().unwrap().len(), 64);
+    assert_eq!(one, other);
+}

@@ -5,6 +5,7 @@ mod product;
 mod server;
 #[cfg(target_os = "linux")]
 mod shim;
+mod tls;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 pub(crate) use self::host::*;
 pub(crate) use self::product::*;
 pub(crate) use self::server::*;
+pub(crate) use self::tls::*;
 
 /// Far beyond what a loaded machine needs. Only a hang reaches it.
 const PATIENCE: Duration = Duration::from_secs(120);

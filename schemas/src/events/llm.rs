@@ -132,9 +132,10 @@ fields! {
         optional("known_fields") => known_fields: Option<BTreeSet<KnownField>>,
         /// Whether settings were dropped to fit the size limit.
         optional("payload_truncated") => payload_truncated: Option<bool>,
-        /// Marks a partial report: the start failed.
+        /// Marks a partial report: the start failed, or has not finished.
         optional("report_context") => report_context: Option<ReportContext>,
-        /// A digest of the config type's schema. It is the same for all copies of a release.
+        /// A digest of the config type's schema. The hushbeat client hashes only the settings
+        /// that the manifest lists, so it is the same for all copies of a release.
         optional("schema_digest") => schema_digest: Option<Digest>,
         /// Whether a list was cut short.
         optional("sequence_truncated") => sequence_truncated: Option<bool>,

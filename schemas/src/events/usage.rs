@@ -1,12 +1,13 @@
 //! `hushbeat_usage`: what schema 0.8 lacks. Fields that are added to it must be optional.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::declare::{Inline, defaulted, optional, required};
 use crate::{
-    AudioLength, Bins, Counts, ErrorKind, ExtraKey, FinishReason, LlmConfig, LlmCounters,
-    LlmEndpoint, LlmPhase, LlmScale, ModelComponent, Origin, RuntimeKind, System, TokenLength,
-    TokenTotal, VisualGenConfig, VisualGenScale, VisualGenSummary, VisualPhase,
+    AudioLength, Bins, Counts, ErrorKind, ExtraKey, FinishReason, LifecyclePhase, LlmConfig,
+    LlmCounters, LlmEndpoint, LlmMeasure, LlmPhase, LlmScale, ModelComponent, Origin, RuntimeKind,
+    System, TokenLength, TokenTotal, VisualGenConfig, VisualGenScale, VisualGenSummary,
+    VisualPhase,
 };
 
 fields! {
@@ -24,6 +25,8 @@ fields! {
         required("runtimeKind") => runtime_kind: RuntimeKind,
         /// How the process was started.
         Inline => origin: Origin,
+        /// How far the process has got, in the early report of a start that takes long.
+        optional("lifecyclePhase") => lifecycle_phase: Option<LifecyclePhase>,
         /// The first part of a model that failed to load.
         defaulted("failedModelComponent") => failed_model_component: ModelComponent,
         /// The software and the machine, when no initial report has said.
@@ -36,7 +39,8 @@ fields! {
 
     /// The LLM runtime's part of `hushbeat_usage`.
     pub struct LlmUsage {
-        /// The LLM and its settings, when the initial report is the other runtime's.
+        /// The LLM and its settings, when the initial report is the other runtime's, or what is
+        /// known of them in an early report.
         optional("config") => config: Option<LlmConfig>,
         /// LLM starts.
         required("counters") => counters: LlmCounters,
@@ -72,6 +76,9 @@ fields! {
         defaulted("peakNumActiveRequests") => peak_active: u32,
         /// The histogram of each LLM phase, as `[index, count]` pairs.
         defaulted("latencySec") => latency_sec: BTreeMap<LlmPhase, Bins<LlmScale>>,
+        /// Measures that the sender cannot see, or not all of. Such a measure is unknown while it
+        /// is zero, and after that a lower bound.
+        optional("unobserved") => unobserved: BTreeSet<LlmMeasure>,
     }
 
     /// The VisualGen runtime's part of `hushbeat_usage`.

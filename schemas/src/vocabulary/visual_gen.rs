@@ -95,11 +95,11 @@ vocabulary! {
 
     /// A route that image and video requests arrive at.
     pub enum VisualEndpoint {
-        ImageGenerations = "/v1/images/generations",
-        ImageEdits = "/v1/images/edits",
-        Videos = "/v1/videos",
+        ImageGenerations = "/v1/images/generations" | "image_generations",
+        ImageEdits = "/v1/images/edits" | "image_edits",
+        Videos = "/v1/videos" | "videos",
         /// Also `/v1/videos/sync`.
-        VideoGenerations = "/v1/videos/generations",
+        VideoGenerations = "/v1/videos/generations" | "video_generations" | "/v1/videos/sync",
     }
 
     /// What a request gave the pipeline to start from.

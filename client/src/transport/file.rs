@@ -16,7 +16,7 @@ pub(super) fn append(path: &Path, mut envelope: Vec<u8>) -> Delivery {
         Ok(()) => Delivery::Acknowledged,
         Err(error) => {
             tracing::debug!(%error, "a report was not written to HUSHBEAT_LOCAL");
-            Delivery::Failed
+            Delivery::Lost
         }
     }
 }
