@@ -54,7 +54,9 @@ fn on_and_off_change_one_product_and_name_what_is_still_in_force() {
     host.launch().assert_reports();
 
     let blocked = || host.launch().env("XDG_CONFIG_HOME", host.touch("a-file"));
-    assert!(answer(blocked().env("HOME", host.path("a-file")), "off").starts_with("cannot create /"));
+    assert!(
+        answer(blocked().env("HOME", host.path("a-file")), "off").starts_with("cannot create /")
+    );
     assert!(answer(blocked(), "off").starts_with("off ("));
 }
 

@@ -144,22 +144,8 @@ fn architecture(keys: &mut Keys, manifest: &Manifest) -> Architecture {
 /// Null says that the model is not quantized; no key says nothing.
 fn quantization(keys: &mut Keys) -> Option<&'static str> {
     keys.get("quantization")?.is_null().then_some("none").or_else(|| {
-        let algorithm = keys.text("quantization", |method| {
-            // vLLM names the kernel or the checkpoint's format. `setting.quantization` keeps that.
-            QuantizationAlgo::from_text(match method {
-                "awq" | "auto_awq" | "awq_marlin" => "W4A16_AWQ",
-                "auto_gptq" | "gptq_marlin" | "gptq_marlin_24" | "gptq_bitblas" => "GPTQ",
-                "modelopt" | "fbgemm_fp8" | "fp8_per_tensor" => "FP8",
-                "fp8_per_block" => "FP8_BLOCK_SCALES",
-                "fp8_per_channel" | "ptpc_fp8" => "FP8_PER_CHANNEL_PER_TOKEN",
-                "modelopt_fp4" | "petit_nvfp4" => "NVFP4",
-                "modelopt_mxfp8" => "MXFP8",
-                "modelopt_mixed" => "MIXED_PRECISION",
-                "gpt_oss_mxfp4" => "MXFP4",
-                "compressed-tensors" => "COMPRESSED_TENSORS",
-                same => same,
-            })
-        });
+        // vLLM names the kernel or the checkpoint's format. `setting.quantization` keeps that.
+        let algorithm = keys.text("quantization", QuantizationAlgo::from_text);
         (algorithm != QuantizationAlgo::None).then(|| algorithm.label())
     })
 }

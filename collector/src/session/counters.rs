@@ -13,6 +13,13 @@ pub(crate) struct LlmStarts {
     llm_initialization_failures: u32,
 }
 
+impl LlmStarts {
+    /// Whether any start was begun, and whether any succeeded.
+    pub(super) fn tried_and_loaded(&self) -> (bool, bool) {
+        (self.llm_initialization_attempts > 0, self.llm_instances_created > 0)
+    }
+}
+
 impl From<&LlmCounters> for LlmStarts {
     fn from(counters: &LlmCounters) -> Self {
         Self {
@@ -35,6 +42,13 @@ pub(crate) struct VisualGenStarts {
     peak_num_queued_requests: u32,
     peak_num_active_requests: u32,
     pub(super) failed_component: String,
+}
+
+impl VisualGenStarts {
+    /// Whether any start was begun, and whether any succeeded.
+    pub(super) fn tried_and_loaded(&self) -> (bool, bool) {
+        (self.visual_gen_initialization_attempts > 0, self.visual_gen_instances_created > 0)
+    }
 }
 
 impl From<&VisualGenSummary> for VisualGenStarts {

@@ -1,10 +1,12 @@
 //! From the wire's groups to the API's objects, in which what is unknown is null.
 
 use hushbeat_schemas::{
-    ExitReport, LlmConfig, OTHER, StartupState, System, VisualGenConfig, Vocabulary,
+    ExitReport, LlmConfig, OTHER, QuantizationAlgo, StartupState, System, VisualGenConfig,
+    Vocabulary,
 };
 use serde_json::Value;
 
+use super::Pipeline;
 use super::secret::Secret;
 
 const HASH_FIELD: &str = "architectureClassHash";
@@ -33,6 +35,10 @@ pub(super) fn llm_config(
     if !config.is_partial() || is_known(config, QUANTIZATION_FIELD) {
         spell_no_quantization(&mut plain);
     }
+    if config.quantization_algo == QuantizationAlgo::Unknown {
+        plain[QUANTIZATION_FIELD] = Value::Null;
+    }
+    forget_zero_sizes(&mut plain);
     extend(&mut plain, startup.map(StartupState::to_plain));
     plain
 }
@@ -52,6 +58,13 @@ pub(super) fn with_settings(mut config: Value) -> Value {
 pub(super) fn visual_gen_config(config: &VisualGenConfig) -> Value {
     let mut plain = config.to_plain();
     spell_no_quantization(&mut plain);
+    // No load takes no time: the host did not measure it, nor then a warm-up of zero.
+    if config.load_duration_sec.get() == 0.0 {
+        plain[Pipeline::LOAD_FIELD] = Value::Null;
+        if config.warmup_duration_sec.get() == 0.0 {
+            plain[Pipeline::WARMUP_FIELD] = Value::Null;
+        }
+    }
     plain
 }
 
@@ -77,6 +90,19 @@ fn extend(object: &mut Value, more: Option<Value>) {
 fn spell_no_quantization(config: &mut Value) {
     if config[QUANTIZATION_FIELD].is_null() {
         config[QUANTIZATION_FIELD] = "none".into();
+    }
+}
+
+/// A model runs on at least one device, so a size of zero is unknown. For experts it is automatic.
+fn forget_zero_sizes(config: &mut Value) {
+    let sizes = ["tensorParallelSize", "pipelineParallelSize", "contextParallelSize"];
+    // Whoever does not know the layout does not know the experts' either.
+    let experts = ["moeExpertParallelSize", "moeTensorParallelSize"];
+    let lacks_layout = config[sizes[0]] == 0;
+    for size in sizes.into_iter().chain(experts.into_iter().filter(|_| lacks_layout)) {
+        if config[size] == 0 {
+            config[size] = Value::Null;
+        }
     }
 }
 

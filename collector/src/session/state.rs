@@ -93,9 +93,12 @@ impl Exit {
 }
 
 /// The values of `State::outcome`.
-pub(crate) const OUTCOMES: [&str; 5] = ["clean", "signal", "failed", STARTUP_FAILURE, "unknown"];
+pub(crate) const OUTCOMES: [&str; 6] =
+    ["clean", "signal", "failed", STARTUP_FAILURE, STARTUP_STOPPED, "unknown"];
 
 const STARTUP_FAILURE: &str = "startup_failure";
+/// A signal during the start may be a scale-down, so it is neither a failure nor a success.
+const STARTUP_STOPPED: &str = "startup_stopped";
 
 /// The endings that are a fault. A signal is how most servers are stopped.
 const FAILURES: [TerminationKind; 3] =
@@ -169,26 +172,46 @@ impl State {
     /// The furthest that the session is known to have come.
     pub(crate) fn stage(&self) -> Option<LifecyclePhase> {
         let at_exit = self.exit.get().and_then(Exit::known_phase);
-        at_exit.or(self.has_started.then_some(LifecyclePhase::Serving))
+        at_exit
+            .or(self.has_started.then_some(LifecyclePhase::Serving))
+            .or(self.is_loading().then_some(LifecyclePhase::ModelInitialization))
+    }
+
+    /// Its last word was that it is loading its first model. Once silent, it is an unfinished start.
+    pub(crate) fn is_loading(&self) -> bool {
+        let llm = self.llm_counters.get().map(LlmStarts::tried_and_loaded);
+        let visual_gen = self.visual_gen_counters.get().map(VisualGenStarts::tried_and_loaded);
+        let runtimes = || [llm, visual_gen].into_iter().flatten();
+        !self.has_started
+            && self.exit.get().is_none()
+            && runtimes().any(|(tried, _)| tried)
+            && !runtimes().any(|(_, loaded)| loaded)
     }
 
     /// How it ended, if it said.
     pub(crate) fn outcome(&self) -> Option<&'static str> {
-        let [clean, signal, failed, startup_failure, unknown] = OUTCOMES;
+        let [clean, signal, failed, startup_failure, startup_stopped, unknown] = OUTCOMES;
         let exit = self.exit.get()?;
-        let phase = exit.known_phase();
+        let was_starting = exit.known_phase().is_some_and(|phase| phase != LifecyclePhase::Serving);
         Some(match TerminationKind::from_label(&exit.kind) {
             Some(TerminationKind::Clean) => clean,
-            _ if phase.is_some_and(|phase| phase != LifecyclePhase::Serving) => startup_failure,
+            Some(TerminationKind::Signal) if was_starting => startup_stopped,
+            _ if was_starting => startup_failure,
             Some(TerminationKind::Signal) => signal,
             Some(kind) if FAILURES.contains(&kind) => failed,
             _ => unknown,
         })
     }
 
-    /// It reached serving, or failed before it.
+    /// It reached serving, or said that it ended before that.
     pub(crate) fn is_start(&self) -> bool {
-        self.stage() == Some(LifecyclePhase::Serving) || self.failed_to_start()
+        self.stage() == Some(LifecyclePhase::Serving)
+            || self.failed_to_start()
+            || self.was_stopped_starting()
+    }
+
+    pub(crate) fn was_stopped_starting(&self) -> bool {
+        self.outcome() == Some(STARTUP_STOPPED)
     }
 
     pub(crate) fn failed_to_start(&self) -> bool {

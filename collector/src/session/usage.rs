@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use hushbeat_schemas::{Bins, Counts, LlmMetrics, Scale, VisualGenSummary, Vocabulary};
+use hushbeat_schemas::{Bins, Counts, LlmMeasure, LlmMetrics, Scale, VisualGenSummary, Vocabulary};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::document::{Document, Members};
 use super::rank::{Newest, keep_greater};
+
+const UNOBSERVED_FIELD: &str = "unobserved";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Runtime {
@@ -61,7 +64,7 @@ impl Tally {
             tokens: Some(tokens.map(|total| total.get().cast_signed())),
             peaks: [metrics.peak_queued, metrics.peak_active],
             saturated: metrics.requests == u32::MAX || is_saturated(&metrics.errors),
-            metrics: Document::new(metrics.to_plain()),
+            metrics: Document::new(plain_metrics(metrics)),
         }
     }
 
@@ -77,6 +80,51 @@ impl Tally {
             metrics,
         }
     }
+
+    /// The measures that the sender cannot see, or not all of.
+    fn unobserved(&self) -> Vec<LlmMeasure> {
+        // Few senders have any, and a search costs far less than parsing.
+        let listed = Some(self.metrics.text()).filter(|text| text.contains(UNOBSERVED_FIELD));
+        let list = listed.and_then(|text| Members::of(text).get(UNOBSERVED_FIELD));
+        list.and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
+    }
+
+    fn amounts(&self) -> Amounts {
+        let unobserved = self.unobserved();
+        let known =
+            |measure, amount| (amount > 0 || !unobserved.contains(&measure)).then_some(amount);
+        let tokens = |measure, at: usize| known(measure, self.tokens?[at]);
+        Amounts {
+            requests: known(LlmMeasure::Requests, self.requests),
+            errors: known(LlmMeasure::Errors, self.errors),
+            prompt_tokens: tokens(LlmMeasure::Tokens, 0),
+            generated_tokens: tokens(LlmMeasure::Tokens, 1),
+            reused_tokens: tokens(LlmMeasure::ReusedTokens, 2),
+        }
+    }
+
+    /// No request is served without being active, so a sender with requests and no peak at all
+    /// does not watch its queue.
+    fn peaks(&self) -> Option<[u32; 2]> {
+        (self.peaks != [0, 0] || self.amounts().requests == Some(0)).then_some(self.peaks)
+    }
+}
+
+/// The metrics as the API shows them, with null for the zero of what the sender cannot see.
+fn plain_metrics(metrics: &LlmMetrics) -> Value {
+    let mut plain = metrics.to_plain();
+    let fields = metrics.unobserved.iter().flat_map(|measure| match measure {
+        LlmMeasure::Requests => &["requests"][..],
+        LlmMeasure::Tokens => &["promptTokens", "generatedTokens"],
+        LlmMeasure::ReusedTokens => &["reusedTokens"],
+        _ => &[],
+    });
+    for &field in fields {
+        if plain[field] == 0 {
+            plain[field] = Value::Null;
+        }
+    }
+    plain
 }
 
 fn is_saturated<V: Vocabulary>(counts: &Counts<V>) -> bool {
@@ -138,23 +186,22 @@ impl Usage {
     }
 
     pub(crate) fn amounts(&self) -> Amounts {
-        let sum = |of: fn(&Tally) -> i64| self.tallies().map(of).reduce(i64::saturating_add);
-        let tokens = self.llm.get().and_then(|tally| tally.tokens);
+        let [llm, visual_gen] = [&self.llm, &self.visual_gen]
+            .map(|tally| tally.get().map(Tally::amounts).unwrap_or_default());
+        let sum = |parts: [Option<i64>; 2]| parts.into_iter().flatten().reduce(i64::saturating_add);
         Amounts {
-            requests: sum(|tally| tally.requests),
-            errors: sum(|tally| tally.errors),
-            prompt_tokens: tokens.map(|[prompt, _, _]| prompt),
-            generated_tokens: tokens.map(|[_, generated, _]| generated),
-            reused_tokens: tokens.map(|[_, _, reused]| reused),
+            requests: sum([llm.requests, visual_gen.requests]),
+            errors: sum([llm.errors, visual_gen.errors]),
+            ..llm
         }
     }
 
     pub(crate) fn peak_queued(&self) -> Option<i64> {
-        self.tallies().map(|tally| tally.peaks[0].into()).max()
+        self.tallies().filter_map(Tally::peaks).map(|[queued, _]| queued.into()).max()
     }
 
     pub(crate) fn peak_active(&self) -> Option<i64> {
-        self.tallies().map(|tally| tally.peaks[1].into()).max()
+        self.tallies().filter_map(Tally::peaks).map(|[_, active]| active.into()).max()
     }
 
     pub(crate) fn is_saturated(&self) -> bool {

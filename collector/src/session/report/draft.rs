@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hushbeat_schemas::{
-    DeploymentId, Event, ExitReport, IngressPoint, LlmConfig, LlmCounters, LlmInitial,
-    ModelComponent, Origin, RuntimeKind, SessionId, StartupState, VisualGenConfig,
+    DeploymentId, Event, ExitReport, IngressPoint, LifecyclePhase, LlmConfig, LlmCounters,
+    LlmInitial, ModelComponent, Origin, RuntimeKind, SessionId, StartupState, VisualGenConfig,
     VisualGenSummary, VisualGenUsage, Vocabulary,
 };
 use serde_json::Value;
@@ -132,6 +132,7 @@ impl<'a> Draft<'a> {
 
     fn add_usage(&mut self, usage: &hushbeat_schemas::Usage) {
         let rank = self.rank;
+        self.state.has_started = usage.lifecycle_phase == Some(LifecyclePhase::Serving);
         self.add_runtime_kind(usage.runtime_kind);
         self.add_origin(&usage.origin);
         if let Some(system) = &usage.system {
@@ -199,9 +200,11 @@ impl<'a> Draft<'a> {
 
     fn add_visual_gen_config(&mut self, config: &VisualGenConfig) {
         let mut plain = plain::visual_gen_config(config);
+        let mut seconds =
+            |field| plain::take(&mut plain, field).filter(Value::is_number).map(Document::new);
         let pipeline = Pipeline {
-            load_sec: plain::take(&mut plain, Pipeline::LOAD_FIELD).map(Document::new),
-            warmup_sec: plain::take(&mut plain, Pipeline::WARMUP_FIELD).map(Document::new),
+            load_sec: seconds(Pipeline::LOAD_FIELD),
+            warmup_sec: seconds(Pipeline::WARMUP_FIELD),
             part: self.add_part(PartKind::VisualGen, plain),
         };
         self.state.visual_gen_config = self.rank.definitive(true).of(pipeline);
