@@ -3,6 +3,7 @@
 //! Everything here blocks, and is for the thread that loads models.
 
 mod cache;
+mod environment;
 mod hub;
 mod kind;
 mod weights;

@@ -2,10 +2,31 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::iter;
 use std::path::{Path, PathBuf};
-use std::{env, iter};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+
+use super::environment;
+
+/// How surely a commit lacks a file.
+#[derive(Clone, Copy)]
+pub(super) enum Absence {
+    /// The hub said so. Python shares these notes, and never asks again either.
+    Confirmed,
+    /// There was a 404 with no reason, which a mirror gives for an absent file, and a proxy for an
+    /// outage. Only this engine reads these notes, and only when it cannot ask again.
+    Presumed,
+}
+
+impl Absence {
+    fn tree(self) -> &'static str {
+        match self {
+            Self::Confirmed => ".no_exist",
+            Self::Presumed => ".hushbeat_not_found",
+        }
+    }
+}
 
 pub(super) struct Cache {
     folder: PathBuf,
@@ -14,9 +35,7 @@ pub(super) struct Cache {
 
 impl Cache {
     pub(super) fn from_env(id: &str) -> Result<Self> {
-        let root = variable("HF_HUB_CACHE")
-            .or_else(|| Some(hf_home()?.join("hub")))
-            .context("there is no home folder to cache models in; set HF_HOME")?;
+        let root = environment::cache_root()?;
         let name = format!("models--{}", id.replace('/', "--"));
         Ok(Self { locks: root.join(".locks").join(&name), folder: root.join(name) })
     }
@@ -46,12 +65,12 @@ impl Cache {
         Some(self.entry("snapshots", commit, file)).filter(|path| path.is_file())
     }
 
-    pub(super) fn is_known_absent(&self, commit: &str, file: &str) -> bool {
-        self.entry(".no_exist", commit, file).is_file()
+    pub(super) fn is_absent(&self, commit: &str, file: &str, absence: Absence) -> bool {
+        self.entry(absence.tree(), commit, file).is_file()
     }
 
-    pub(super) fn set_absent(&self, commit: &str, file: &str) -> io::Result<()> {
-        let marker = self.entry(".no_exist", commit, file);
+    pub(super) fn set_absent(&self, commit: &str, file: &str, absence: Absence) -> io::Result<()> {
+        let marker = self.entry(absence.tree(), commit, file);
         create_parent(&marker)?;
         fs::write(marker, "")
     }
@@ -71,11 +90,17 @@ impl Cache {
 
         let blob = self.folder.join("blobs").join(etag);
         if !blob.is_file() {
-            let partial = create_parent(&blob)?.join(format!("{etag}.incomplete"));
-            let mut content = File::options().create(true).append(true).open(&partial)?;
+            // Other tools' partial files may have holes, so the engine keeps its own. Some network
+            // file systems ignore the lock: two engines then write the same bytes at the same
+            // offsets, which appending would not.
+            let partial = create_parent(&blob)?.join(format!("{etag}.hushbeat.incomplete"));
+            let mut content =
+                File::options().create(true).write(true).truncate(false).open(&partial)?;
             download(&mut content)?;
             content.sync_all()?;
-            fs::rename(partial, &blob)?;
+            if !blob.is_file() {
+                fs::rename(partial, &blob)?;
+            }
         }
         let entry = self.entry("snapshots", commit, file);
         if !entry.is_file() {
@@ -93,25 +118,10 @@ impl Cache {
     }
 }
 
-pub(super) fn hf_home() -> Option<PathBuf> {
-    variable("HF_HOME").or_else(|| {
-        let caches = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        Some(caches?.join("huggingface"))
-    })
-}
-
 /// Commits and ETags become file names, so nothing else is taken from the hub.
 pub(super) fn is_hash(text: &str) -> bool {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
     (1..=128).contains(&text.len()) && text.chars().all(allowed)
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?);
-    match path.strip_prefix("~") {
-        Ok(rest) => Some(env::home_dir()?.join(rest)),
-        Err(_) => Some(path),
-    }
 }
 
 fn create_parent(path: &Path) -> io::Result<&Path> {

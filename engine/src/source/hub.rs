@@ -2,17 +2,18 @@
 
 use std::cell::RefCell;
 use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs, io};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::redirect::Policy;
 use reqwest::{Method, StatusCode, Url, header};
 
-use super::cache::{self, Cache, is_hash};
+use super::cache::{Absence, Cache, is_hash};
+use super::environment;
 use crate::http_client::{USER_AGENT, prepare_tls, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -36,13 +37,24 @@ pub(super) struct Repository {
     id: String,
     endpoint: Url,
     token: Option<String>,
-    offline: bool,
+    /// The variable that forbids downloads.
+    offline_switch: Option<&'static str>,
     cache: Cache,
-    /// Files that the hub lacks. The cache can note them only once it has a commit.
-    absent: RefCell<Vec<String>>,
+    /// Files that got a bare 404. The cache can note them only once it has a commit.
+    not_found: RefCell<Vec<String>>,
 }
 
 /// What the hub says of a file.
+enum Lookup {
+    Found(Metadata),
+    /// This commit has no such file.
+    NotIn {
+        commit: String,
+    },
+    /// A 404 that does not say what is missing.
+    NotFound,
+}
+
 struct Metadata {
     commit: String,
     etag: String,
@@ -51,24 +63,13 @@ struct Metadata {
 
 impl Repository {
     pub(super) fn from_env(id: &str) -> Result<Self> {
-        let variable =
-            |name| Some(env::var(name).ok()?.trim().to_owned()).filter(|v| !v.is_empty());
-        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        let saved_token = || {
-            let token = fs::read_to_string(cache::hf_home()?.join("token")).ok()?;
-            Some(token.trim().to_owned())
-        };
         Ok(Self {
             id: id.to_owned(),
-            endpoint: Url::parse(&format!("{}/", endpoint.trim_end_matches('/')))
-                .ok()
-                .filter(Url::has_host)
-                .context("HF_ENDPOINT is not a URL such as https://huggingface.co")?,
-            token: variable("HF_TOKEN").or_else(saved_token),
-            offline: variable("HF_HUB_OFFLINE")
-                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),
+            endpoint: environment::endpoint()?,
+            token: environment::token(),
+            offline_switch: environment::offline_switch(),
             cache: Cache::from_env(id)?,
-            absent: RefCell::default(),
+            not_found: RefCell::default(),
         })
     }
 
@@ -77,19 +78,30 @@ impl Repository {
         let pinned = self.cache.commit();
         if let Some(commit) = &pinned {
             let cached = self.cache.file(commit, file);
-            if cached.is_some() || self.cache.is_known_absent(commit, file) {
+            if cached.is_some() || self.cache.is_absent(commit, file, Absence::Confirmed) {
                 return Ok(cached);
             }
         }
-        if self.offline {
+        if self.offline_switch.is_some() {
             return Ok(None);
         }
-        let Some(metadata) = self.metadata(pinned.as_deref().unwrap_or("main"), file)? else {
-            self.absent.borrow_mut().push(file.to_owned());
-            if let Some(commit) = &pinned {
-                self.note_absent(commit);
+        let presumed_absent = |commit| self.cache.is_absent(commit, file, Absence::Presumed);
+        let metadata = match self.look_up(pinned.as_deref().unwrap_or("main"), file) {
+            Ok(Lookup::Found(metadata)) => metadata,
+            Ok(Lookup::NotIn { commit }) => {
+                // A read-only cache is no failure.
+                let _ = self.cache.set_absent(&commit, file, Absence::Confirmed);
+                return Ok(None);
             }
-            return Ok(None);
+            Ok(Lookup::NotFound) => {
+                self.not_found.borrow_mut().push(file.to_owned());
+                if let Some(commit) = &pinned {
+                    self.note_not_found(commit);
+                }
+                return Ok(None);
+            }
+            Err(_) if pinned.as_deref().is_some_and(presumed_absent) => return Ok(None),
+            Err(error) => return Err(error),
         };
         self.fetch(file, &metadata).map(Some).map_err(|error| {
             if error.is::<io::Error>() {
@@ -102,8 +114,8 @@ impl Repository {
     }
 
     pub(super) fn missing(&self, file: &str) -> String {
-        if self.offline {
-            format!("{file} is not in the cache; unset HF_HUB_OFFLINE to download it")
+        if let Some(variable) = self.offline_switch {
+            format!("{file} is not in the cache; unset {variable} to download it")
         } else {
             let host = self.host();
             format!("no such folder, and {host} has no {file} under this id; check its spelling")
@@ -120,38 +132,39 @@ impl Repository {
             outcome
         })?;
         self.cache.set_commit(commit)?;
-        self.note_absent(commit);
+        self.note_not_found(commit);
         Ok(path)
     }
 
-    /// So that the next start need not ask again. A read-only cache is no failure.
-    fn note_absent(&self, commit: &str) {
-        for file in self.absent.take() {
-            let _ = self.cache.set_absent(commit, &file);
+    /// So that the next start works without the hub.
+    fn note_not_found(&self, commit: &str) {
+        for file in self.not_found.take() {
+            let _ = self.cache.set_absent(commit, &file, Absence::Presumed);
         }
     }
 
-    fn metadata(&self, revision: &str, file: &str) -> Result<Option<Metadata>> {
-        // The hub's own answer has the metadata; the storage that it redirects to has none.
-        let within_hub = Policy::custom(|attempt| {
-            let hops = attempt.previous();
-            if hops.len() <= MAX_REDIRECTS && attempt.url().origin() == hops[0].origin() {
-                attempt.follow()
-            } else {
-                attempt.stop()
-            }
-        });
-        let response = self.send(self.request(Method::HEAD, revision, file, within_hub)?, file)?;
-        if response.status() == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
+    fn look_up(&self, revision: &str, file: &str) -> Result<Lookup> {
+        let response = self.head(revision, file)?;
         let header = |name: &str| response.headers().get(name)?.to_str().ok();
+        let commit = header("x-repo-commit").filter(|commit| is_hash(commit)).map(str::to_owned);
+        if response.status() == StatusCode::NOT_FOUND {
+            return match (header("x-error-code"), commit) {
+                (Some("EntryNotFound"), Some(commit)) => Ok(Lookup::NotIn { commit }),
+                (Some("EntryNotFound") | None, _) => Ok(Lookup::NotFound),
+                _ => bail!(
+                    "no such folder, and {} has no such model at {revision}; check its spelling, \
+                     or delete {} if the model was replaced",
+                    self.host(),
+                    self.cache.folder().display()
+                ),
+            };
+        }
         let etag = header("x-linked-etag").or(header("etag"));
         let etag = etag.map(|etag| etag.trim_start_matches("W/").trim_matches('"'));
         let own_length = header("content-length").filter(|_| response.status().is_success());
-        match (header("x-repo-commit"), etag) {
-            (Some(commit), Some(etag)) if is_hash(commit) && is_hash(etag) => Ok(Some(Metadata {
-                commit: commit.to_owned(),
+        match (commit, etag) {
+            (Some(commit), Some(etag)) if is_hash(etag) => Ok(Lookup::Found(Metadata {
+                commit,
                 etag: etag.to_owned(),
                 size: (header("x-linked-size").or(own_length)).and_then(|size| size.parse().ok()),
             })),
@@ -159,43 +172,61 @@ impl Repository {
         }
     }
 
-    /// Appends to `content` what it lacks.
+    /// The hub's own answer about a file. It may redirect to a renamed model, which is followed,
+    /// or to storage, which has no metadata and may share the hub's origin.
+    fn head(&self, revision: &str, file: &str) -> Result<Response> {
+        let mut url = self.url(revision, file)?;
+        for _ in 0..=MAX_REDIRECTS {
+            let response =
+                self.send(self.request(Method::HEAD, url.clone(), Policy::none())?, file)?;
+            let headers = response.headers();
+            let next = (headers.get(header::LOCATION))
+                .filter(|_| response.status().is_redirection())
+                .filter(|_| !headers.contains_key("x-linked-etag"))
+                .and_then(|location| url.join(location.to_str().ok()?).ok());
+            match next {
+                Some(next) if next.origin() == self.endpoint.origin() => url = next,
+                _ => return Ok(response),
+            }
+        }
+        bail!("{} redirects without end; check HF_ENDPOINT", self.host())
+    }
+
+    /// Writes to `content` what it lacks.
     fn download(&self, file: &str, metadata: &Metadata, content: &mut File) -> Result<()> {
-        let policy = Policy::limited(MAX_REDIRECTS);
-        let mut request = self.request(Method::GET, &metadata.commit, file, policy)?;
-        let held = content.metadata()?.len();
+        let url = self.url(&metadata.commit, file)?;
+        let mut request = self.request(Method::GET, url, Policy::limited(MAX_REDIRECTS))?;
+        let held = content.seek(SeekFrom::End(0))?;
         if held > 0 && metadata.size.is_some_and(|size| held < size) {
             request = request.header(header::RANGE, format!("bytes={held}-"));
         }
         let mut response = self.send(request, file)?;
         match response.status() {
             StatusCode::PARTIAL_CONTENT => {}
-            StatusCode::OK => content.set_len(0)?,
+            StatusCode::OK => content.rewind()?,
             status => bail!("cannot download {file}: the hub answered {status}"),
         }
         let progress = progress_bar(&format!("{}/{file}", self.id), metadata.size)?;
-        progress.set_position(content.metadata()?.len());
+        progress.set_position(content.stream_position()?);
         let copied = io::copy(&mut response, &mut progress.wrap_write(&mut *content));
         progress.abandon();
         if let Err(error) = copied {
             let cause = root_cause(&error);
             bail!("the download of {file} broke off ({cause}); start again to resume it");
         }
-        let held = content.metadata()?.len();
-        ensure!(
-            metadata.size.is_none_or(|size| size == held),
-            "{file} arrived with the wrong size; start again to retry"
-        );
-        Ok(())
+        let written = content.stream_position()?;
+        if metadata.size.is_some_and(|size| size != written) {
+            content.set_len(0)?;
+            bail!("{file} arrived with the wrong size; start again to retry");
+        }
+        Ok(content.set_len(written)?)
     }
 
-    fn request(
-        &self,
-        method: Method,
-        revision: &str,
-        file: &str,
-        redirects: Policy,
-    ) -> Result<RequestBuilder> {
+    fn url(&self, revision: &str, file: &str) -> Result<Url> {
+        Ok(self.endpoint.join(&format!("{}/resolve/{revision}/{file}", self.id))?)
+    }
+
+    fn request(&self, method: Method, url: Url, redirects: Policy) -> Result<RequestBuilder> {
         prepare_tls();
         let client = Client::builder()
             .user_agent(USER_AGENT)
@@ -203,8 +234,7 @@ impl Repository {
             .timeout(SILENCE_TIMEOUT)
             .redirect(redirects)
             .build()?;
-        let path = format!("{}/resolve/{revision}/{file}", self.id);
-        let request = client.request(method, self.endpoint.join(&path)?);
+        let request = client.request(method, url);
         Ok(match &self.token {
             Some(token) => request.bearer_auth(token),
             None => request,
