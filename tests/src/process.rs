@@ -61,9 +61,14 @@ impl Process {
     /// Asks it to end, with `SIGTERM`, and waits until it has.
     pub fn stop(&mut self) -> Result<ExitStatus> {
         if self.status()?.is_none() {
-            kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+            self.signal(Signal::TERM)?;
         }
         self.wait()
+    }
+
+    /// Sends it `signal`.
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.child), signal)?)
     }
 
     /// Ends it with `SIGKILL`, as a crash would.

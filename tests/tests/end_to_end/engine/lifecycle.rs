@@ -5,10 +5,11 @@ use std::net::TcpListener;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use hushbeat_tests::Process;
+use hushbeat_tests::{Process, engine};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::toy::{OpenRequest, ROOM_FOR_ONE, Toy};
+use super::toy::{OpenRequest, ROOM_FOR_ONE, Toy, complete};
 
 /// The exit code and the output of a command that ends by itself.
 pub(super) fn run(command: &mut Command) -> Result<(i32, String)> {
@@ -144,6 +145,33 @@ fn a_signal_ends_even_an_endless_reply_and_is_reported() -> Result<()> {
         ["terminationKind", "signalNumber", "exitCode", "lifecyclePhase", "activeLlmInstances"];
     assert_eq!(exit_report(&toy, &fields)?, json!(["signal", 15, 143, "serving", 0]));
     assert_eq!(toy.metrics()?["finishReason"], json!({"cancelled": 1}));
+    Ok(())
+}
+
+#[test]
+fn a_hangup_is_reported_and_nohup_still_holds() -> Result<()> {
+    for (disposition, want) in
+        [("--default-signal=HUP", [1, 129]), ("--ignore-signal=HUP", [15, 143])]
+    {
+        let toy = Toy::new()?;
+        let serve = toy.serve_command("", &[])?;
+        let mut command = Command::new("env");
+        command.arg(disposition).arg(serve.get_program()).args(serve.get_args());
+        for (name, value) in serve.get_envs() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        let mut engine = engine::start(&mut command)?;
+        engine.process.signal(Signal::HUP)?;
+        if disposition.contains("ignore") {
+            complete(&engine, json!({"prompt": "Still there?"}))?;
+            engine.process.signal(Signal::TERM)?;
+        }
+        assert_eq!(engine.process.wait()?.code(), Some(want[1]));
+        assert_eq!(exit_report(&toy, &["signalNumber", "exitCode"])?, json!(want));
+    }
     Ok(())
 }
 
