@@ -4,10 +4,11 @@ dependencies:
   - python=3.12
   - diffusers=0.35
   - mypy
-  - openai=2
   - pillow
   - pysoundfile
   - pytest
   - pytorch-cpu=2
   - ruff
   - transformers=5
+  - pip
+  - pip: [openai==3.*]

@@ -90,6 +90,13 @@ def test_a_language_is_obeyed_and_text_is_plain(engine: Engine, clips: list[byte
     assert text.strip() == expected(clips[1], "de") != expected(clips[1])
 
 
+def test_the_language_is_detected_among_those_listed(engine: Engine, clips: list[bytes]) -> None:
+    english, german, french = (expected(clips[1], code) for code in ["en", "de", "fr"])
+    assert transcribe(engine, clips[1], languages=["de"]) == german
+    assert transcribe(engine, clips[1], languages=["de", "en", "fr"]) == english
+    assert transcribe(engine, clips[1], languages=["de", "fr"]) in {german, french} - {english}
+
+
 @pytest.mark.parametrize("encoding", ["-ar 96000 -ac 2 -f flac", "-ar 44101 -f wav"])
 def test_a_resampled_stream_of_unknown_length_gives_the_same_words(
     engine: Engine, clips: list[bytes], encoding: str

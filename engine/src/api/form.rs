@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::body::read_within;
 use super::{ApiError, Params};
 
-const FILE_FIELDS: &[&str] = &["file", "image", "input_reference", "mask"];
+const FILE_FIELDS: &[&str] = &["file", "image", "input_reference", "markup", "mask"];
 
 /// A form has no types. These fields stay text, and the others are read as JSON if they can be.
 const TEXT_FIELDS: &[&str] = &["model", "prompt", "size", "language", "response_format"];
@@ -55,17 +55,27 @@ impl Form {
     async fn from_parts(mut parts: Multipart) -> Result<Self, ApiError> {
         let mut form = Self { params: Params::default(), files: Vec::new() };
         while let Some(part) = parts.next_field().await.map_err(|_| malformed())? {
-            let name = part.name().unwrap_or_default().trim_end_matches("[]").to_owned();
+            let field = part.name().unwrap_or_default();
+            let name = field.trim_end_matches("[]").to_owned();
+            // OpenAI's clients send a list as a `list[]` field for each item.
+            let is_item = field != name && !FILE_FIELDS.contains(&name.as_str());
             // Some libraries give every part a file name, and browsers give an unused one "".
             let is_file = FILE_FIELDS.contains(&name.as_str())
                 && part.file_name().is_some_and(|name| !name.is_empty());
             let bytes = part.bytes().await.map_err(|_| malformed())?;
             match std::str::from_utf8(&bytes) {
+                Ok(text) if is_item => form.push_item(name, text),
                 Ok(text) if !is_file => form.insert_text(&name, text),
                 _ => form.files.push((name, bytes)),
             }
         }
         Ok(form)
+    }
+
+    fn push_item(&mut self, list: String, text: &str) {
+        if let Value::Array(items) = self.params.0.entry(list).or_insert(Value::Array(Vec::new())) {
+            items.push(text.into());
+        }
     }
 
     fn insert_text(&mut self, name: &str, text: &str) {

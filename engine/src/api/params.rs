@@ -61,6 +61,22 @@ impl Params {
         }
     }
 
+    /// Refuses a feature that the engine lacks, unless it is absent or has one of the `neutral`
+    /// values. Ignoring it would give a reply that looks right and is not what was asked for.
+    pub(crate) fn unsupported(&self, name: &str, neutral: &[Value]) -> Result<(), ApiError> {
+        let given = self.0.get(name).unwrap_or(&Value::Null);
+        let is_same = |value: &Value| {
+            given == value || (given.is_number() && given.as_f64() == value.as_f64())
+        };
+        if given.is_null() || neutral.iter().any(is_same) {
+            return Ok(());
+        }
+        let other_way =
+            neutral.first().map(|value| format!(", or give {value}")).unwrap_or_default();
+        let rule = format!("is not supported by this engine; leave it out{other_way}");
+        Err(ApiError::invalid(name, rule))
+    }
+
     pub(crate) fn within<T: DeserializeOwned + PartialOrd + Display>(
         &mut self,
         name: &str,

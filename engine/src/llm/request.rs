@@ -82,31 +82,30 @@ impl Request {
     }
 }
 
-/// Ignoring one of these would give a reply that looks right and is not what was asked for.
 fn refuse_unsupported(params: &Params) -> Result<(), ApiError> {
-    for (name, neutral) in [
-        ("n", json!(1)),
-        ("best_of", json!(1)),
-        ("echo", json!(false)),
-        ("suffix", json!("")),
-        ("logprobs", json!(false)),
-        ("logit_bias", json!({})),
-        ("presence_penalty", json!(0)),
-        ("frequency_penalty", json!(0)),
-        ("tools", json!([])),
-        ("functions", json!([])),
-        ("response_format", json!({"type": "text"})),
-    ] {
-        let Some(given) = params.0.get(name).filter(|given| !given.is_null()) else {
-            continue;
-        };
-        let same_number = given.is_number() && given.as_f64() == neutral.as_f64();
-        if *given != neutral && !same_number {
-            let rule = format!("is not supported by this engine; leave it out, or give {neutral}");
-            return Err(ApiError::invalid(name, rule));
-        }
-    }
-    Ok(())
+    let no_call = [json!("none"), json!("auto")];
+    [
+        ("n", &[json!(1)][..]),
+        ("best_of", &[json!(1)]),
+        ("echo", &[json!(false)]),
+        ("suffix", &[json!("")]),
+        ("logprobs", &[json!(false)]),
+        ("top_logprobs", &[json!(0)]),
+        ("logit_bias", &[json!({})]),
+        ("presence_penalty", &[json!(0)]),
+        ("frequency_penalty", &[json!(0)]),
+        ("tools", &[json!([])]),
+        ("tool_choice", &no_call),
+        ("functions", &[json!([])]),
+        ("function_call", &no_call),
+        ("response_format", &[json!({"type": "text"})]),
+        ("modalities", &[json!(["text"]), json!([])]),
+        ("audio", &[]),
+        ("moderation", &[]),
+        ("web_search_options", &[]),
+    ]
+    .into_iter()
+    .try_for_each(|(name, neutral)| params.unsupported(name, neutral))
 }
 
 fn seed(params: &mut Params) -> Result<Option<u64>, ApiError> {

@@ -14,6 +14,8 @@ pub(super) struct Picker {
     vocabulary: Arc<Vocabulary>,
     /// What the prompt lacks of the opening, because the language in it was not known.
     opening: VecDeque<Option<u32>>,
+    /// The languages to choose among.
+    languages: Vec<u32>,
     timestamps: bool,
     transcript: Vec<u32>,
 }
@@ -22,10 +24,17 @@ impl Picker {
     pub(super) fn new(
         vocabulary: Arc<Vocabulary>,
         opening: &[Option<u32>],
+        languages: &[u32],
         timestamps: bool,
     ) -> Self {
         let opening = opening.iter().copied().collect();
-        Self { vocabulary, opening, timestamps, transcript: Vec::new() }
+        Self {
+            vocabulary,
+            opening,
+            languages: languages.to_vec(),
+            timestamps,
+            transcript: Vec::new(),
+        }
     }
 
     fn next_of_transcript(&mut self, logits: &mut [f32]) -> u32 {
@@ -79,7 +88,7 @@ impl TokenPicker for Picker {
         let mut logits = logits.to_vec1()?;
         let token = match self.opening.pop_front() {
             Some(Some(token)) => token,
-            Some(None) => likeliest(&logits, self.vocabulary.languages()),
+            Some(None) => likeliest(&logits, self.languages.iter().copied()),
             None => self.next_of_transcript(&mut logits),
         };
         Ok(Pick { token, is_end: token == self.vocabulary.end })

@@ -1,5 +1,6 @@
 //! `/v1/audio/transcriptions`, in OpenAI's shape.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -10,8 +11,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::transcribe::Transcript;
+use super::vocabulary::Vocabulary;
 use super::{Config, SpeechModel};
-use crate::api::{ApiError, Decoders, Form, Models};
+use crate::api::{ApiError, Decoders, Form, Models, Params};
 use crate::telemetry::{RequestTally, Telemetry};
 
 struct Service {
@@ -70,15 +72,20 @@ impl Service {
         let model = self.models.pick(params.optional::<String>("model")?.as_deref())?;
         let format: Format = params.optional("response_format")?.unwrap_or_default();
         params.only("stream", false)?;
-        let language = match params.optional::<String>("language")? {
-            Some(tag) => model.vocabulary.language(&tag)?,
-            None => None,
-        };
+        for name in [
+            "timestamp_granularities",
+            "include",
+            "known_speaker_names",
+            "known_speaker_references",
+        ] {
+            params.unsupported(name, &[json!([])])?;
+        }
+        let languages = languages(params, &model.vocabulary)?;
         let (file, max_seconds) = (form.required_file("file")?, self.config.max_audio_sec.get());
         let listener = Arc::clone(&model);
         let recording = self.decoders.run(move || listener.listen(file, max_seconds)).await?;
         record.audio(recording.length);
-        let transcript = model.transcribe(&recording, language, record).await?;
+        let transcript = model.transcribe(&recording, languages, record).await?;
         let response = match format {
             Format::Text => format!("{}\n", transcript.text).into_response(),
             Format::Json => {
@@ -89,4 +96,17 @@ impl Service {
         };
         Ok((transcript, response))
     }
+}
+
+/// The tokens of the languages that the recording may be in. A model of English alone has none.
+fn languages(params: &mut Params, vocabulary: &Vocabulary) -> Result<Vec<u32>, ApiError> {
+    let listed: Vec<String> = params.optional("languages")?.unwrap_or_default();
+    let (param, tags) = match params.optional("language")? {
+        None if listed.is_empty() => return Ok(vocabulary.languages().collect()),
+        None => ("languages", listed),
+        Some(tag) if listed.is_empty() => ("language", vec![tag]),
+        Some(_) => return Err(ApiError::invalid("languages", "cannot be given with `language`")),
+    };
+    let tokens = tags.iter().filter_map(|tag| vocabulary.language(param, tag).transpose());
+    tokens.collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
 }

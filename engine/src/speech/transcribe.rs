@@ -49,11 +49,11 @@ impl SpeechModel {
         Ok(Recording { spectrogram, length })
     }
 
-    /// With no `language`, the first window decides it.
+    /// The first window decides among several `languages`.
     pub(super) async fn transcribe(
         &self,
         Recording { spectrogram, .. }: &Recording,
-        mut language: Option<u32>,
+        mut languages: Vec<u32>,
         record: &mut RequestTally,
     ) -> Result<Transcript, ApiError> {
         let frames = spectrogram.dim(0).map_err(failed)?;
@@ -66,8 +66,8 @@ impl SpeechModel {
             let window = (spectrogram.narrow(0, start, length))
                 .and_then(|window| window.pad_with_zeros(0, 0, self.window_frames - length))
                 .map_err(failed)?;
-            let decoded = self.decode(window, language, timestamps, record).await?;
-            language = self.vocabulary.languages().find(|token| decoded.opening.contains(token));
+            let decoded = self.decode(window, &languages, timestamps, record).await?;
+            languages.retain(|token| decoded.opening.contains(token));
             usage.prompt_tokens += decoded.opening.len();
             usage.completion_tokens +=
                 decoded.reply.len() + usize::from(decoded.finish == Finish::Stop);
@@ -85,14 +85,19 @@ impl SpeechModel {
     async fn decode(
         &self,
         window: Tensor,
-        language: Option<u32>,
+        languages: &[u32],
         timestamps: bool,
         record: &mut RequestTally,
     ) -> Result<Decoded, ApiError> {
-        let opening = self.vocabulary.opening(language, timestamps);
+        let known_language = (languages.len() == 1).then(|| languages[0]);
+        let opening = self.vocabulary.opening(known_language, timestamps);
         let mut tokens: Vec<u32> = opening.iter().map_while(|token| *token).collect();
-        let picker =
-            Picker::new(Arc::clone(&self.vocabulary), &opening[tokens.len()..], timestamps);
+        let picker = Picker::new(
+            Arc::clone(&self.vocabulary),
+            &opening[tokens.len()..],
+            languages,
+            timestamps,
+        );
         let features =
             Features { values: window, positions: self.window_frames / FRAMES_PER_POSITION };
         let mut job = self.executor.submit(

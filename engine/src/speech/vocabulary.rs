@@ -49,18 +49,18 @@ impl Vocabulary {
     }
 
     /// The token for a code such as `en` or `pt-BR`. A model of English alone has none.
-    pub(super) fn language(&self, tag: &str) -> Result<Option<u32>, ApiError> {
+    pub(super) fn language(&self, param: &str, tag: &str) -> Result<Option<u32>, ApiError> {
         let code = tag.trim().split(['-', '_']).next().unwrap_or_default().to_lowercase();
         match self.lang_to_id.get(&format!("<|{code}|>")) {
             Some(&token) => Ok(Some(token)),
             None if self.lang_to_id.is_empty() && code == "en" => Ok(None),
             None if self.lang_to_id.is_empty() => {
-                Err(ApiError::invalid("language", "can only be en with this model"))
+                Err(ApiError::invalid(param, "can only be en with this model"))
             }
             None => {
                 let codes = self.lang_to_id.keys().map(|name| name.trim_matches(['<', '|', '>']));
                 let rule = format!("must be one of: {}", Vec::from_iter(codes).join(", "));
-                Err(ApiError::invalid("language", rule))
+                Err(ApiError::invalid(param, rule))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Config;
 use super::encode::FRAMES_PER_SECOND;
@@ -99,6 +99,11 @@ fn images(params: &mut Params, config: &Config) -> Result<Output, ApiError> {
     params.only("response_format", "b64_json".to_owned())?;
     params.only("output_format", "png".to_owned())?;
     params.only("stream", false)?;
+    params.unsupported("background", &[json!("auto"), json!("opaque")])?;
+    params.unsupported("frame_count", &[json!(1)])?;
+    for name in ["svg", "previous_request_id", "encrypted_edit_state"] {
+        params.unsupported(name, &[])?;
+    }
     let images = count(params, "n", config.max_batch_size, "max_batch_size")?;
     Ok(Output::Images(images.unwrap_or(1)))
 }
@@ -132,6 +137,9 @@ fn frames_in_seconds(params: &mut Params, most: NonZeroUsize) -> Result<Option<u
 
 fn upload(route: Route, form: &mut Form) -> Result<Option<Upload>, ApiError> {
     let strength = form.params.within("strength", 0.0..=1.0)?.unwrap_or(DEFAULT_STRENGTH);
+    if form.file("markup")?.is_some() {
+        return Err(ApiError::invalid("markup", "is not supported by this engine; send a `mask`"));
+    }
     let (param, image, mask) = match route {
         Route::Images => return Ok(None),
         Route::Edits => ("image", Some(form.required_file("image")?), form.file("mask")?),

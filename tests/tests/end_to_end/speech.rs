@@ -81,6 +81,9 @@ fn a_refusal_names_its_cause() -> Result<()> {
         (&[VORBIS, OPUS].concat(), Form::default(), "speech.max_audio_sec"),
         (&[0; 100_001], Form::default(), "speech.max_upload_bytes"),
         (WAV, text("language", "Klingon"), "`language` must be one of: af, am"),
+        (WAV, text("languages[]", "Klingon").text("languages[]", "en"), "`languages` must be"),
+        (WAV, text("languages[]", "de").text("language", "en"), "cannot be given with"),
+        (WAV, text("timestamp_granularities[]", "word"), "`timestamp_granularities` is not"),
         (WAV, text("response_format", "srt"), "`json` or `text`"),
     ] {
         let reply = transcribe(&engine, file, form)?;

@@ -34,6 +34,12 @@ fn a_bad_request_gets_a_400_that_names_the_parameter_and_none_is_logged() -> Res
         (CHAT, "messages", json!([{"role": "user"}])),
         (CHAT, "messages", json!([{"role": "user", "content": [{"type": "image_url"}]}])),
         (CHAT, "max_completion_tokens", json!(-1)),
+        (CHAT, "modalities", json!(["text", "audio"])),
+        (CHAT, "audio", json!({"voice": "alloy", "format": "wav"})),
+        (CHAT, "tool_choice", json!("required")),
+        (CHAT, "top_logprobs", json!(2)),
+        (CHAT, "web_search_options", json!({})),
+        (CHAT, "moderation", json!({"model": "CANARY"})),
     ];
     for (path, param, value) in &cases {
         let mut request =
@@ -51,7 +57,10 @@ fn a_bad_request_gets_a_400_that_names_the_parameter_and_none_is_logged() -> Res
         let reply = engine.get(path)?;
         assert!(reply.status == status && reply.json()?["error"]["message"].is_string());
     }
-    let reply = complete(&engine, json!({"prompt": "CANARY", "max_tokens": 12}))?;
+    let neutral = json!({
+        "prompt": "CANARY", "max_tokens": 12, "n": 1.0, "modalities": ["text"], "tool_choice": "auto"
+    });
+    let reply = complete(&engine, neutral)?;
 
     engine.process.stop()?;
     let told = engine.process.output() + &toy.capture.connections()?.concat();
