@@ -9,9 +9,10 @@ use include_dir::{Dir, include_dir};
 
 static WEB: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/web");
 
-/// The `Content-Security-Policy` to serve the pages with: nothing inline, and nothing from
-/// or to another origin.
-pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; \
+/// The `Content-Security-Policy` to serve the pages with: nothing from or to another origin, and
+/// nothing inline but the script in `index.html` that has this hash.
+pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; \
+    script-src 'self' 'sha256-DEkBLAtyVGsrIxlA25GCUUnvFqRi82J5EGgwLEstNMw='; \
     style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; \
     frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 

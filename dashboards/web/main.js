@@ -17,6 +17,7 @@ const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const header = /** @type {HTMLElement} */ (document.querySelector(".masthead"));
 const staleness = h("p", { class: "stale", role: "status" });
 main.after(staleness);
+main.querySelector(".not-started")?.remove();
 
 /** @type {{path?: string, title?: string, answers?: string}} */
 let shown = {};

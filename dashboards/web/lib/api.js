@@ -5,11 +5,27 @@
 // Collectors under different prefixes of one origin have different tokens.
 const TOKEN_KEY = `hushbeat token ${new URL(".", location.href).pathname}`;
 
+const storage = tabStorage();
+
+/** A browser that blocks cookies refuses its storage too. The token then lasts until a reload. */
+function tabStorage() {
+  try {
+    return sessionStorage;
+  } catch {
+    const items = new Map();
+    return {
+      getItem: (/** @type {string} */ key) => items.get(key) ?? null,
+      setItem: items.set.bind(items),
+      removeItem: items.delete.bind(items),
+    };
+  }
+}
+
 /** The read token, kept until the tab closes. */
 export const token = {
-  get: () => sessionStorage.getItem(TOKEN_KEY),
-  set: (/** @type {string} */ value) => sessionStorage.setItem(TOKEN_KEY, value),
-  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+  get: () => storage.getItem(TOKEN_KEY),
+  set: (/** @type {string} */ value) => storage.setItem(TOKEN_KEY, value),
+  forget: () => storage.removeItem(TOKEN_KEY),
 };
 
 export class ApiError extends Error {
@@ -49,6 +65,9 @@ export async function fetchText(url, signal) {
   const date = Date.parse(response.headers.get("Date") ?? "");
   if (!Number.isNaN(date)) clockSkewMs = date - Date.now();
   if (!response.ok) throw new ApiError(response.status, reason(response.status, text));
+  if (response.headers.get("Content-Type")?.startsWith("text/html")) {
+    throw new ApiError(502, "A proxy answered with a page of its own. Reload to sign in to it.");
+  }
   return text;
 }
 

@@ -42,8 +42,9 @@ export async function compose(route, signal) {
     const content = [...head, !view.needsNoSessions && nothingLeft(page, view), cards];
     return { title: view.title, content, page };
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    return obstacle(route, error);
+    if (error instanceof ApiError) return obstacle(route, error);
+    reportError(error);
+    return { title: "Error", content: notice("Something went wrong", failure(error)) };
   }
 }
 

@@ -9,7 +9,7 @@ import { createServer, request } from "node:http";
 export async function startProxy(target, prefix) {
   const server = createServer((incoming, reply) => {
     const { url = "", method, headers } = incoming;
-    if (!url.startsWith(`${prefix}/`)) return reply.writeHead(404).end();
+    if (url !== prefix && !url.startsWith(`${prefix}/`)) return reply.writeHead(404).end();
     if (proxy.failing?.test(url)) return reply.writeHead(502).end("<h1>Bad Gateway</h1>");
     const forwarded = request(target + url.slice(prefix.length), { method, headers }, (answer) =>
       answer.pipe(reply.writeHead(answer.statusCode ?? 502, answer.headers)),
