@@ -30,7 +30,7 @@ pub(crate) struct DownloadError(anyhow::Error);
 
 enum Place {
     Folder(PathBuf),
-    Hub(hub::Repository),
+    Hub(Box<hub::Repository>),
 }
 
 impl ModelSource {
@@ -53,7 +53,7 @@ impl ModelSource {
         } else if path.exists() {
             bail!("this is a file; give the folder that holds the model's config.json");
         } else if hub::is_model_id(name) {
-            Place::Hub(hub::Repository::from_env(name)?)
+            Place::Hub(Box::new(hub::Repository::from_env(name)?))
         } else {
             bail!("no such folder, and not a Hugging Face id such as openai/whisper-tiny");
         };
