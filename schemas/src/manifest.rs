@@ -143,9 +143,10 @@ fn check_setting(path: &str, setting: &Setting) -> Result<(), String> {
 pub struct Manifests(Vec<Manifest>);
 
 impl Manifests {
-    /// Those of TensorRT-LLM, vLLM and the hushbeat engine.
+    /// Those of diffusers, TensorRT-LLM, vLLM and the hushbeat engine.
     pub fn built_in() -> Self {
         let files = [
+            include_str!("../manifests/diffusers.json"),
             include_str!("../manifests/hushbeat-engine.json"),
             include_str!("../manifests/tensorrt-llm.json"),
             include_str!("../manifests/vllm.json"),

@@ -37,10 +37,10 @@ fn a_manifest_replaces_the_one_with_its_name_or_client_id() {
     let names = |manifests: &Manifests| {
         manifests.iter().map(|known| known.name.clone()).collect::<Vec<_>>()
     };
-    assert_eq!(names(&manifests), ["hushbeat-engine", "tensorrt-llm", "vllm"]);
+    assert_eq!(names(&manifests), ["diffusers", "hushbeat-engine", "tensorrt-llm", "vllm"]);
 
     manifests.insert(Manifest { client_id: "616561816355034".to_owned(), ..manifest() });
-    assert_eq!(names(&manifests), ["hushbeat-engine", "vllm", "kettle"]);
+    assert_eq!(names(&manifests), ["diffusers", "hushbeat-engine", "vllm", "kettle"]);
     manifests.insert(manifest());
     assert_eq!(manifests.by_name("kettle"), Some(&manifest()));
     assert_eq!(manifests.by_client_id("616561816355034"), None);
