@@ -123,6 +123,9 @@ pub use hushbeat_schemas::{
 pub use self::check::Check;
 pub use self::config::Config;
 pub use self::consent::{turn_off_all, turn_on_all};
+// For the reference engine's downloads. It is not a stable API.
+#[doc(hidden)]
+pub use self::destination::proxy::proxy_url;
 pub use self::ending::Cause;
 pub use self::recorder::Recorder;
 pub use self::recording::{

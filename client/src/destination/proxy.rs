@@ -27,10 +27,19 @@ pub(crate) fn choose(collector: &Collector) -> Result<Option<Proxy>, Off> {
     if collector.is_plain_loopback() || is_exempt(collector) {
         return Ok(None);
     }
-    let variables = if collector.is_https() { FOR_HTTPS } else { FOR_HTTP };
+    asked_for(collector.is_https()).map_err(Off::Proxy)
+}
+
+/// The proxy's URL for HTTPS or for HTTP, before any exception, or the variable that is unusable.
+pub fn proxy_url(is_https: bool) -> Result<Option<String>, &'static str> {
+    Ok(asked_for(is_https)?.map(|proxy| proxy.url))
+}
+
+fn asked_for(is_https: bool) -> Result<Option<Proxy>, &'static str> {
+    let variables = if is_https { FOR_HTTPS } else { FOR_HTTP };
     let asked = variables.into_iter().find_map(|name| Some((name, environment::text(name)?)));
     let proxy = |(variable, text): (_, String)| {
-        Ok(Proxy { variable, url: complete_url(&text).ok_or(Off::Proxy(variable))? })
+        Ok(Proxy { variable, url: complete_url(&text).ok_or(variable)? })
     };
     asked.map(proxy).transpose()
 }

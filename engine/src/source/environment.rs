@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
-use reqwest::Url;
+use anyhow::{Context, Result, anyhow};
+use reqwest::{NoProxy, Proxy, Url};
 
 pub(super) fn endpoint() -> Result<Url> {
     let endpoint = text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
@@ -28,6 +28,24 @@ pub(super) fn token() -> Option<String> {
 pub(super) fn offline_switch() -> Option<&'static str> {
     let mut names = ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter();
     names.find(|name| text(name).is_some()).filter(|name| is_true(name))
+}
+
+/// reqwest's own reading of these variables connects directly when one is empty or malformed.
+pub(super) fn proxies(endpoint: &Url) -> Result<Vec<Proxy>> {
+    let exceptions = text("no_proxy").or_else(|| text("NO_PROXY")).unwrap_or_default();
+    if exceptions == "*" {
+        return Ok(Vec::new());
+    }
+    let url = |is_https| {
+        hushbeat_client::proxy_url(is_https)
+            .map_err(|name| anyhow!("{name} is not a proxy's URL such as http://10.0.0.1:3128"))
+    };
+    // A mirror on plain HTTP may redirect to storage on HTTPS.
+    let mut proxies = Vec::from_iter(url(true)?.map(Proxy::https).transpose()?);
+    if endpoint.scheme() == "http" {
+        proxies.extend(url(false)?.map(Proxy::http).transpose()?);
+    }
+    Ok(proxies.into_iter().map(|proxy| proxy.no_proxy(NoProxy::from_string(&exceptions))).collect())
 }
 
 pub(super) fn cache_root() -> Result<PathBuf> {

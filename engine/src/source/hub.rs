@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 use reqwest::redirect::Policy;
 use reqwest::{Method, StatusCode, Url, header};
 
@@ -228,7 +228,9 @@ impl Repository {
 
     fn request(&self, method: Method, url: Url, redirects: Policy) -> Result<RequestBuilder> {
         prepare_tls();
-        let client = Client::builder()
+        let client = environment::proxies(&self.endpoint)?
+            .into_iter()
+            .fold(Client::builder().no_proxy(), ClientBuilder::proxy)
             .user_agent(USER_AGENT)
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(SILENCE_TIMEOUT)

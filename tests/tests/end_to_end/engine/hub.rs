@@ -51,7 +51,7 @@ fn answer(mut stream: TcpStream, head: &str, folder: &Path, kind: Kind) -> Resul
     let (model, etag) = (path.split('/').nth(2), file.replace(['.', '_', '/'], "-"));
     let commit = format!("X-Repo-Commit: {COMMIT}");
     let mut empty = |status: u16, headers: &[&str]| {
-        let headers = [&["Content-Length: 0"], headers].concat().join("\r\n");
+        let headers = [&["Content-Length: 0", "Connection: close"], headers].concat().join("\r\n");
         Ok(write!(stream, "HTTP/1.1 {status} No\r\n{headers}\r\n\r\n")?)
     };
     let moved = |from, to| format!("Location: {}", path.replacen(from, to, 1));
@@ -200,6 +200,26 @@ fn the_token_is_found_and_withheld_as_in_python() -> Result<()> {
         let head = requests.try_iter().last().context("no request")?;
         let sent = head.lines().find_map(|line| line.strip_prefix("authorization: Bearer"));
         assert_eq!(sent.map(str::trim), want, "{variables:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_download_never_goes_around_a_proxy() -> Result<()> {
+    let toy = Toy::new()?;
+    let (url, direct) = hub(&toy, Kind::Hub)?;
+    let (proxy, proxied) = hub(&toy, Kind::Hub)?;
+    for (variables, want, cause) in [
+        (&[("HTTP_PROXY", ""), ("http_proxy", proxy.as_str())][..], (false, true), "spelling"),
+        (&[("http_proxy", "ftp://127.0.0.1:1")], (false, false), "http_proxy is not a proxy's"),
+        (&[("http_proxy", &proxy), ("no_proxy", "*")], (true, false), "spelling"),
+        (&[("http_proxy", &proxy), ("no_proxy", "127.0.0.1")], (true, false), "spelling"),
+    ] {
+        let mut command = serve(&toy, "acme/typo", &url)?;
+        command.env_remove("NO_PROXY").env_remove("no_proxy").envs(variables.iter().copied());
+        let line = failure(command.arg("--no-telemetry"))?;
+        let asked = (direct.try_iter().count() > 0, proxied.try_iter().count() > 0);
+        assert!(asked == want && line.contains(cause), "{variables:?}: {asked:?}, {line}");
     }
     Ok(())
 }
