@@ -153,6 +153,12 @@ pub(crate) enum TelemetryCommand {
         #[arg(long, value_name = "FILE.yaml")]
         config: Option<PathBuf>,
     },
+    /// Try the way to the collector without making a session, and name what stands in it
+    Check {
+        /// Take this file's opt-out into account
+        #[arg(long, value_name = "FILE.yaml")]
+        config: Option<PathBuf>,
+    },
     /// Print the first envelope that `serve` would send, and send nothing
     Preview {
         /// The models that would be served. Only their config files are read

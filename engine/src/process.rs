@@ -46,10 +46,10 @@ pub unsafe fn run() -> ExitCode {
             run_server(session, start)
         }
         Command::Telemetry(command) => match telemetry::run_command(&command) {
-            Ok(output) => {
+            Ok((output, is_success)) => {
                 // The reader may be `head`.
                 let _ = writeln!(io::stdout(), "{output}");
-                ExitCode::SUCCESS
+                if is_success { ExitCode::SUCCESS } else { FAILED.into() }
             }
             Err(error) => report(&error).into(),
         },

@@ -1,4 +1,4 @@
-//! The `telemetry` subcommands. None of them sends anything.
+//! The `telemetry` subcommands. Only `check` sends anything.
 
 use std::path::Path;
 
@@ -11,10 +11,14 @@ use crate::cli::{Role, TelemetryCommand};
 use crate::config::{Config, ConfigFile};
 use crate::source::{ModelKind, ModelSource};
 
-/// Returns what the command prints.
-pub(crate) fn run_command(command: &TelemetryCommand) -> Result<String> {
+/// Returns what the command prints, and whether that is a success.
+pub(crate) fn run_command(command: &TelemetryCommand) -> Result<(String, bool)> {
     let unsaved = "cannot save your choice; HUSHBEAT_DISABLED=1 opts out without a file";
-    Ok(match command {
+    let output = match command {
+        TelemetryCommand::Check { config } => {
+            let check = client_config(config.as_deref().map(ConfigFile::read).as_ref()).check();
+            return Ok((check.to_string(), check.is_ok()));
+        }
         TelemetryCommand::Status { config } => {
             let file = config.as_deref().map(ConfigFile::read);
             client_config(file.as_ref()).status().to_string()
@@ -27,7 +31,8 @@ pub(crate) fn run_command(command: &TelemetryCommand) -> Result<String> {
         }
         TelemetryCommand::Off => client_config(None).turn_off().context(unsaved)?.to_string(),
         TelemetryCommand::Manifest => MANIFEST.trim_end().to_owned(),
-    })
+    };
+    Ok((output, true))
 }
 
 fn preview(models: &[String], config: Option<&Path>, role: Option<Role>) -> Result<String> {
