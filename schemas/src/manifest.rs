@@ -143,12 +143,15 @@ fn check_setting(path: &str, setting: &Setting) -> Result<(), String> {
 pub struct Manifests(Vec<Manifest>);
 
 impl Manifests {
-    /// Those of diffusers, TensorRT-LLM, vLLM and the hushbeat engine.
+    /// Those of diffusers, the hushbeat engine, and the engines that the sidecar knows.
     pub fn built_in() -> Self {
         let files = [
             include_str!("../manifests/diffusers.json"),
             include_str!("../manifests/hushbeat-engine.json"),
+            include_str!("../manifests/llama.cpp.json"),
+            include_str!("../manifests/sglang.json"),
             include_str!("../manifests/tensorrt-llm.json"),
+            include_str!("../manifests/tgi.json"),
             include_str!("../manifests/vllm.json"),
         ];
         Self(

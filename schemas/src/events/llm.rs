@@ -128,7 +128,8 @@ fields! {
         optional("field_policy_version") => field_policy_version: Option<CaptureGeneration>,
         /// In a partial report: where its GPU facts come from.
         optional("gpu_source") => gpu_source: Option<GpuSource>,
-        /// In a partial report: the parameters that hold real values.
+        /// In a partial report, or one from a sidecar that cannot see the engine's machine: the
+        /// parameters whose zero is a real value.
         optional("known_fields") => known_fields: Option<BTreeSet<KnownField>>,
         /// Whether settings were dropped to fit the size limit.
         optional("payload_truncated") => payload_truncated: Option<bool>,

@@ -76,6 +76,9 @@ fields! {
         defaulted("peakNumActiveRequests") => peak_active: u32,
         /// The histogram of each LLM phase, as `[index, count]` pairs.
         defaulted("latencySec") => latency_sec: BTreeMap<LlmPhase, Bins<LlmScale>>,
+        /// For each phase that the sender read from an engine's coarser buckets: the same samples
+        /// at their buckets' lower edges. `latencySec` then has them at the upper edges.
+        optional("latencyFloorSec") => latency_floor_sec: BTreeMap<LlmPhase, Bins<LlmScale>>,
         /// Measures that the sender cannot see, or not all of. Such a measure is unknown while it
         /// is zero, and after that a lower bound.
         optional("unobserved") => unobserved: BTreeSet<LlmMeasure>,

@@ -9,11 +9,11 @@ shaped_text! {
     pub struct Version, at most SHORT_TEXT_CHARS, cut by public_part;
 }
 
-/// Python's and Cargo's spellings. A fourth number may only follow a zero major, as some engines
-/// release, because four numbers could otherwise be an address.
+/// Python's and Cargo's spellings, and llama.cpp's build numbers. A fourth number may only follow a
+/// zero major, as some engines release, because four numbers could otherwise be an address.
 static PUBLIC_PART: LazyLock<Regex> = LazyLock::new(|| {
     super::pattern(
-        r"(?x)^
+        r"(?x) ^ b\d{1,6}\b | ^
         (?: 0(?:\.\d{1,4}){1,3} | \d{1,4}(?:\.\d{1,4}){1,2} )
         (?: (?:a|b|rc)\d{1,4}\b | -(?:alpha|beta|rc)(?:\.?\d{1,4})?\b )?
         (?: \.post\d{1,4}\b )?

@@ -35,12 +35,15 @@ fn a_bad_manifest_is_refused_with_its_cause() {
 fn a_manifest_replaces_the_one_with_its_name_or_client_id() {
     let mut manifests = Manifests::built_in();
     let names = |manifests: &Manifests| {
-        manifests.iter().map(|known| known.name.clone()).collect::<Vec<_>>()
+        manifests.iter().map(|known| known.name.clone()).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(names(&manifests), ["diffusers", "hushbeat-engine", "tensorrt-llm", "vllm"]);
+    assert_eq!(
+        names(&manifests),
+        "diffusers hushbeat-engine llama.cpp sglang tensorrt-llm tgi vllm"
+    );
 
     manifests.insert(Manifest { client_id: "616561816355034".to_owned(), ..manifest() });
-    assert_eq!(names(&manifests), ["diffusers", "hushbeat-engine", "vllm", "kettle"]);
+    assert_eq!(names(&manifests), "diffusers hushbeat-engine llama.cpp sglang tgi vllm kettle");
     manifests.insert(manifest());
     assert_eq!(manifests.by_name("kettle"), Some(&manifest()));
     assert_eq!(manifests.by_client_id("616561816355034"), None);
