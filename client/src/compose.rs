@@ -17,12 +17,14 @@ use uuid::Uuid;
 use self::snapshot::Snapshot;
 use crate::Config;
 use crate::lifecycle::{Lifecycle, Runtime};
+use crate::sidecar::Observation;
 use crate::state::State;
 use crate::system::{self, Accelerators, Machine};
 
 pub(crate) struct Composer {
     state: Arc<State>,
     session_id: SessionId,
+    observation: Option<Arc<Observation>>,
     version: Version,
     machine: Machine,
     origin: Origin,
@@ -37,9 +39,12 @@ pub(crate) struct Composer {
 
 impl Composer {
     pub(crate) fn new(config: &Config, state: Arc<State>) -> Self {
+        let handover = state.handover.get();
+        let given_id = config.observation.as_ref().and_then(|observation| observation.session_id);
+        let given_id = given_id.or(handover.map(|handover| handover.session_id));
         Self {
-            state,
-            session_id: Uuid::new_v4().into(),
+            session_id: given_id.unwrap_or_else(|| Uuid::new_v4().into()),
+            observation: config.observation.clone(),
             version: config.version.clone(),
             machine: Machine::new(config),
             origin: config.effective_origin(),
@@ -48,7 +53,8 @@ impl Composer {
             probed_gpus: None,
             told_system: None,
             next_seq: 0,
-            next_ordinal: 0,
+            next_ordinal: handover.map_or(0, |handover| handover.first_ordinal),
+            state,
         }
     }
 
@@ -229,7 +235,7 @@ impl Composer {
     }
 
     fn envelope(&self, events: Vec<Event>) -> Envelope {
-        Envelope {
+        let mut envelope = Envelope {
             client_id: self.state.manifest.client_id.clone(),
             version: self.version.clone(),
             cpu_architecture: system::cpu_architecture(),
@@ -237,7 +243,11 @@ impl Composer {
             sent_at: SystemTime::now().into(),
             session_id: self.session_id,
             events,
+        };
+        if let Some(observation) = &self.observation {
+            observation.rewrite(&mut envelope);
         }
+        envelope
     }
 }
 

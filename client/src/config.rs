@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::consent::{Choice, Consent, spelling};
 use crate::destination::Destination;
 use crate::environment::{self, is_coordinator};
+use crate::sidecar::Observation;
 use crate::status::{Off, Status};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(600);
@@ -38,6 +39,8 @@ pub struct Config {
     pub(crate) prints_notice: bool,
     /// Set if the client's own threads must not read the environment.
     pub(crate) foreign_lookup: Option<Lookup>,
+    /// Set if the session describes another process.
+    pub(crate) observation: Option<Arc<Observation>>,
     endpoint: Option<String>,
     token: Option<String>,
     interval: Duration,
@@ -62,6 +65,7 @@ impl Config {
             backend: Backend::Unset,
             prints_notice: true,
             foreign_lookup: None,
+            observation: None,
             endpoint: None,
             token: None,
             interval: DEFAULT_INTERVAL,

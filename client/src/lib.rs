@@ -105,6 +105,8 @@ mod recording;
 mod reporter;
 mod session;
 mod settings;
+#[doc(hidden)]
+pub mod sidecar;
 mod state;
 mod status;
 mod system;

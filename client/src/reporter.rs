@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use hushbeat_schemas::Envelope;
+use hushbeat_schemas::{Envelope, Event, TerminationKind};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
@@ -128,7 +128,10 @@ impl Reporter {
         loop {
             self.settle().await;
             let pause = self.quiet_until.saturating_duration_since(Instant::now());
-            sleep(next_wait(self.composer.interval(), pause)).await;
+            tokio::select! {
+                () = sleep(next_wait(self.composer.interval(), pause)) => {}
+                () = state.report_now.notified() => {}
+            }
             self.collect_gpus(Duration::ZERO).await;
             if self.heartbeats_since_initial.is_none_or(|count| count >= HEARTBEATS_PER_INITIAL) {
                 self.begin_initial();
@@ -171,11 +174,12 @@ impl Reporter {
         if lacks_initial && self.begin_initial() {
             let _ = timeout_at(head_start_ends, self.settle()).await;
         }
-        if let Some(exit) = self.composer.exit()
-            && let Some(Delivery::Lost) = self.send(&exit).await
-        {
-            sleep(RETRY_PAUSE).await;
-            self.send(&exit).await;
+        let is_told = match self.composer.exit() {
+            Some(exit) => self.send_twice(&exit).await && says_how_it_ended(&exit),
+            None => true,
+        };
+        if is_told {
+            self.state.release_supervisor();
         }
         if self.initial_in_flight() {
             self.settle().await;
@@ -215,6 +219,16 @@ impl Reporter {
         self.in_flight = self.begin(&heartbeat).map(|task| Attempt { task, is_initial: false });
     }
 
+    /// Tries again if the first attempt is lost, and returns whether either was acknowledged.
+    async fn send_twice(&self, envelope: &Envelope) -> bool {
+        let mut delivery = self.send(envelope).await;
+        if delivery == Some(Delivery::Lost) {
+            sleep(RETRY_PAUSE).await;
+            delivery = self.send(envelope).await;
+        }
+        delivery == Some(Delivery::Acknowledged)
+    }
+
     async fn send(&self, envelope: &Envelope) -> Option<Delivery> {
         self.begin(envelope)?.await.ok()
     }
@@ -224,7 +238,7 @@ impl Reporter {
         if let Some(cause) = self.opt_outs.first() {
             self.state.opt_out(cause);
         }
-        if self.state.stage() == Stage::OptedOut {
+        if self.state.stage() == Stage::OptedOut || envelope.events.is_empty() {
             return None;
         }
         let bytes = serde_json::to_vec(envelope).ok()?;
@@ -243,6 +257,13 @@ impl Reporter {
         }
         self.in_flight = None;
     }
+}
+
+/// A supervisor can give an unknown ending its exit code or signal.
+fn says_how_it_ended(exit: &Envelope) -> bool {
+    exit.events.iter().any(|event| {
+        matches!(event, Event::Exit(exit) if exit.ending.termination_kind != TerminationKind::Unknown)
+    })
 }
 
 /// A pause is jittered upwards only, since a whole fleet may have been given the same one.

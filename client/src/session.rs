@@ -11,6 +11,7 @@ use crate::compose::Composer;
 use crate::consent::DISABLED_VARIABLE;
 use crate::ending::Closing;
 use crate::environment::DEPLOYMENT_VARIABLE;
+use crate::sidecar::Handover;
 use crate::state::{Stage, State};
 use crate::status::Off;
 use crate::system::{PROBE_PATIENCE, Probe};
@@ -53,6 +54,9 @@ impl Session {
         {
             session.status_at_start.causes.push(cause);
         }
+        if session.id.is_none() {
+            Handover::decline(&session.config);
+        }
         match &session.notice {
             None => tracing::debug!(status = %session.status_at_start, "telemetry"),
             Some(notice) if session.config.prints_notice => {
@@ -75,6 +79,9 @@ impl Session {
         let destination = self.status_at_start.destination.as_ref().ok_or(Off::NoEndpoint)?;
         let plan = crate::transport::Plan::new(destination.clone(), config)?;
         let state = State::new(config, config.manifest.clone().map_err(Off::Manifest)?);
+        if let Some(handover) = Handover::begin(config) {
+            let _ = state.handover.set(handover);
+        }
         let composer = Composer::new(config, Arc::clone(&state));
         let id = composer.session_id();
         let done = crate::reporter::spawn(config, Arc::clone(&state), composer, plan);

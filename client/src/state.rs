@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use hushbeat_schemas::{Backend, Manifest};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::Config;
 use crate::lifecycle::Lifecycle;
 use crate::recording::Tally;
+use crate::sidecar::Handover;
 use crate::status::Off;
 
 /// How far a session has come. It only moves forward.
@@ -28,6 +29,10 @@ pub(crate) struct State {
     pub(crate) backend: Backend,
     pub(crate) tally: Tally,
     pub(crate) started: Instant,
+    /// Set if the process runs under `hushbeat run`.
+    pub(crate) handover: OnceLock<Handover>,
+    /// Cuts the wait for the next heartbeat short.
+    pub(crate) report_now: Notify,
     lifecycle: Mutex<Lifecycle>,
     stage: watch::Sender<Stage>,
     late_opt_out: OnceLock<Off>,
@@ -42,6 +47,8 @@ impl State {
             backend: config.backend,
             tally: Tally::default(),
             started: Instant::now(),
+            handover: OnceLock::new(),
+            report_now: Notify::new(),
             lifecycle: Mutex::default(),
             stage: watch::Sender::new(Stage::Starting),
             late_opt_out: OnceLock::new(),
@@ -61,6 +68,7 @@ impl State {
         let mut lifecycle = self.lifecycle.lock().unwrap_or_else(PoisonError::into_inner);
         if lifecycle.closing.is_none() {
             change(&mut lifecycle);
+            self.handover.get().inspect(|handover| handover.note_progress(&lifecycle));
         }
         self.advance(if lifecycle.is_running() { Stage::Running } else { Stage::Starting });
     }
@@ -84,8 +92,14 @@ impl State {
         if !self.is_forked() {
             tracing::debug!(%cause, "telemetry is now off");
             let _ = self.late_opt_out.set(cause);
+            self.release_supervisor();
             self.advance(Stage::OptedOut);
         }
+    }
+
+    /// Tells `hushbeat run`, if the process is under it, to send nothing for this session.
+    pub(crate) fn release_supervisor(&self) {
+        self.handover.get().inspect(|handover| handover.close());
     }
 
     /// Why a session that started no longer sends from this process.

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::http::engine_client;
 pub(crate) use self::http::{Http, Route};
 use crate::Config;
 use crate::destination::Destination;

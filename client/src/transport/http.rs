@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, Response, redirect, retry};
+use reqwest::{Client, ClientBuilder, Response, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 
 use super::lookup::OneLookupAtATime;
@@ -49,25 +49,12 @@ pub(crate) struct Http {
 
 impl Http {
     pub(crate) fn new(Route { collector, proxy, trust, lookup }: Route) -> Result<Self, BoxError> {
-        let mut builder = Client::builder()
-            .timeout(TIMEOUT)
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .pool_max_idle_per_host(0)
-            .dns_resolver(OneLookupAtATime::new(lookup))
-            .no_proxy();
+        let mut builder =
+            direct_client(trust.as_ref(), lookup)?.timeout(TIMEOUT).pool_max_idle_per_host(0);
         if let Some(proxy) = &proxy {
             builder = builder.proxy(reqwest::Proxy::all(&proxy.url)?);
         }
-        let roots = trust.as_ref().map_or_else(RootCertStore::empty, Trust::load);
-        // The provider is ours alone: the process-wide one is the host's to choose.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        let client = builder.tls_backend_preconfigured(tls).build()?;
+        let client = builder.build()?;
         Ok(Self { client, collector, proxy_variable: proxy.map(|proxy| proxy.variable) })
     }
 
@@ -111,6 +98,30 @@ impl Http {
         }
         request.send().await
     }
+}
+
+/// The start of a client for the sidecar's requests to its engine: no proxy, and no redirects.
+///
+/// # Errors
+/// If TLS cannot be set up.
+pub fn engine_client(has_tls: bool) -> Result<ClientBuilder, BoxError> {
+    direct_client(has_tls.then(Trust::locate).as_ref(), None)
+}
+
+fn direct_client(trust: Option<&Trust>, lookup: Option<Lookup>) -> Result<ClientBuilder, BoxError> {
+    // The provider is ours alone: the process-wide one is the host's to choose.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(trust.map_or_else(RootCertStore::empty, Trust::load))
+        .with_no_client_auth();
+    Ok(Client::builder()
+        .redirect(redirect::Policy::none())
+        .retry(retry::never())
+        .dns_resolver(OneLookupAtATime::new(lookup))
+        .no_proxy()
+        .tls_backend_preconfigured(tls))
 }
 
 fn retry_after(reply: &Response) -> Option<Duration> {

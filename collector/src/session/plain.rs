@@ -14,7 +14,10 @@ const QUANTIZATION_FIELD: &str = "quantizationAlgo";
 
 pub(super) fn system(system: &System, beside: Option<&LlmConfig>) -> Value {
     let mut plain = system.to_plain();
-    if let Some(config) = beside.filter(|config| config.is_partial()) {
+    // A sidecar lists the known fields in a full report too, if it cannot see the engine's machine.
+    let has_gaps =
+        |config: &&LlmConfig| config.is_partial() || config.capture.known_fields.is_some();
+    if let Some(config) = beside.filter(has_gaps) {
         forget_unknown_zeros(&mut plain, config);
     }
     plain
