@@ -33,7 +33,7 @@ fn build() -> Result<PathBuf> {
     // Asking for an example turns on the features that `cargo test --workspace` does, so that
     // the demo and the tests share one build of the dependencies.
     cargo.args(["build", "--workspace", "--bin=hushbeat-collector", "--bin=hushbeat-engine"]);
-    cargo.args(["--example=embed", "--message-format=json-render-diagnostics"]);
+    cargo.args(["--bin=hushbeat", "--example=embed", "--message-format=json-render-diagnostics"]);
     if !cfg!(debug_assertions) {
         cargo.arg("--release");
     }
