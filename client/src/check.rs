@@ -76,12 +76,9 @@ fn ask(config: &Config, collector: Collector) -> Result<Option<String>, String> 
 
     let route = Route::new(collector, config).map_err(|cause| cause.to_string())?;
     let envelope = Composer::new(config, State::new(config, config.manifest.clone()?)).check();
-    let post = move || -> Result<_, BoxError> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(runtime.block_on(Http::new(route)?.check(envelope))?)
-    };
+    let post = async || -> Result<_, BoxError> { Ok(Http::new(route)?.check(envelope).await?) };
     // The caller may be inside a runtime of its own, where no other may block.
-    let thread = threads::spawn("hushbeat-check", post).map_err(|error| error.to_string())?;
+    let thread = threads::spawn_async("hushbeat-check", post).map_err(|error| error.to_string())?;
     thread.join().map_err(|_| "the check panicked")?.map_err(|error| error.to_string())
 }
 

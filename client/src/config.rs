@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::net::IpAddr;
 use std::path::{self, PathBuf};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -19,7 +20,7 @@ use crate::status::{Off, Status};
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Finds a host name's addresses. See [`Config::foreign_environment`].
-pub(crate) type Lookup = fn(&str) -> io::Result<Vec<IpAddr>>;
+pub type Lookup = fn(String) -> Pin<Box<dyn Future<Output = io::Result<Vec<IpAddr>>> + Send>>;
 
 /// A host's product, its defaults, and what its operator chose.
 ///
@@ -215,8 +216,8 @@ impl Config {
     /// The environment is then read only by [`Session::start`](crate::Session::start) and
     /// [`Session::reread_opt_outs`](crate::Session::reread_opt_outs), on their caller's thread.
     /// NVIDIA's library and the system's resolver both call `getenv`. So the GPUs are asked of
-    /// `nvidia-smi`, and host names of `lookup`, which may block and must not call it.
-    pub fn foreign_environment(mut self, lookup: fn(&str) -> io::Result<Vec<IpAddr>>) -> Self {
+    /// `nvidia-smi`, and host names of `lookup`, which runs on the reporter's Tokio runtime.
+    pub fn foreign_environment(mut self, lookup: Lookup) -> Self {
         self.foreign_lookup = Some(lookup);
         self
     }

@@ -123,7 +123,7 @@ pub use hushbeat_schemas::{
 };
 
 pub use self::check::Check;
-pub use self::config::Config;
+pub use self::config::{Config, Lookup};
 pub use self::consent::{turn_off_all, turn_on_all};
 // For the reference engine's downloads. It is not a stable API.
 #[doc(hidden)]

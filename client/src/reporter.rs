@@ -38,16 +38,16 @@ pub(crate) fn spawn(
     let (opt_outs, probe) =
         (config.consent.watch(config.foreign_lookup.is_none()), Probe::new(config));
     let (alive, done) = mpsc::channel();
-    threads::spawn("hushbeat", move || {
+    threads::spawn_async("hushbeat", async move || {
         let _alive = alive;
-        if let Err(error) = run(state, composer, opt_outs, probe, plan) {
+        if let Err(error) = run(state, composer, opt_outs, probe, plan).await {
             tracing::debug!(%error, "the reporter could not start");
         }
     })?;
     Ok(done)
 }
 
-fn run(
+async fn run(
     state: Arc<State>,
     composer: Composer,
     opt_outs: OptOutWatch,
@@ -67,14 +67,11 @@ fn run(
         in_flight: None,
         quiet_until: Instant::now(),
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async {
-        tokio::select! {
-            biased;
-            () = state.reached(Stage::OptedOut) => {}
-            () = reporter.report() => {}
-        }
-    });
+    tokio::select! {
+        biased;
+        () = state.reached(Stage::OptedOut) => {}
+        () = reporter.report() => {}
+    }
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Response, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 
-use super::lookup::OneLookupAtATime;
+use super::lookup::Resolver;
 use super::trust::Trust;
 use super::{BoxError, Delivery, failure};
 use crate::config::{Config, Lookup};
@@ -119,7 +119,7 @@ fn direct_client(trust: Option<&Trust>, lookup: Option<Lookup>) -> Result<Client
     Ok(Client::builder()
         .redirect(redirect::Policy::none())
         .retry(retry::never())
-        .dns_resolver(OneLookupAtATime::new(lookup))
+        .dns_resolver(Resolver::new(lookup))
         .no_proxy()
         .tls_backend_preconfigured(tls))
 }

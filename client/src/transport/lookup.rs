@@ -14,36 +14,41 @@ use crate::threads;
 #[error("the name lookup failed")]
 pub(super) struct LookupFailed(#[source] io::Error);
 
-/// A lookup cannot be cancelled. While one hangs, later ones wait for its turn until they time
-/// out, so that threads do not pile up.
-pub(super) struct OneLookupAtATime {
-    lookup: Lookup,
-    turns: Arc<Semaphore>,
+pub(super) enum Resolver {
+    /// Its lookups cannot be cancelled. While one hangs, later ones wait for its turn until they
+    /// time out, so that threads do not pile up.
+    System {
+        turns: Arc<Semaphore>,
+    },
+    Supplied(Lookup),
 }
 
-impl OneLookupAtATime {
-    /// With no lookup of the host's, it asks the system's resolver.
-    pub(super) fn new(lookup: Option<Lookup>) -> Self {
-        Self { lookup: lookup.unwrap_or(ask_system), turns: Arc::new(Semaphore::new(1)) }
+impl Resolver {
+    pub(super) fn new(supplied: Option<Lookup>) -> Self {
+        supplied.map_or_else(|| Self::System { turns: Arc::new(Semaphore::new(1)) }, Self::Supplied)
     }
 }
 
-impl Resolve for OneLookupAtATime {
+impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let (lookup, turns) = (self.lookup, Arc::clone(&self.turns));
+        let name = name.as_str().to_owned();
+        let lookup = match self {
+            Self::System { turns } => Box::pin(ask_system(name, Arc::clone(turns))),
+            Self::Supplied(lookup) => lookup(name),
+        };
         Box::pin(async move {
-            let turn = turns.acquire_owned().await?;
-            let (answer, answered) = oneshot::channel();
-            threads::spawn("hushbeat-lookup", move || {
-                let _ = answer.send(lookup(name.as_str()));
-                drop(turn);
-            })?;
-            let found = answered.await?.map_err(LookupFailed)?;
+            let found = lookup.await.map_err(LookupFailed)?;
             Ok(Box::new(found.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
         })
     }
 }
 
-fn ask_system(name: &str) -> io::Result<Vec<IpAddr>> {
-    Ok((name, 0).to_socket_addrs()?.map(|address| address.ip()).collect())
+async fn ask_system(name: String, turns: Arc<Semaphore>) -> io::Result<Vec<IpAddr>> {
+    let turn = turns.acquire_owned().await.map_err(io::Error::other)?;
+    let (answer, answered) = oneshot::channel();
+    threads::spawn("hushbeat-lookup", move || {
+        let _ = answer.send((name, 0).to_socket_addrs());
+        drop(turn);
+    })?;
+    Ok(answered.await.map_err(io::Error::other)??.map(|address| address.ip()).collect())
 }

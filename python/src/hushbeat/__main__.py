@@ -1,0 +1,114 @@
+"""`python -m hushbeat`: the operator's commands, and the author's for a manifest."""
+
+import argparse
+import json
+import pkgutil
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from hushbeat import _config, _manifest, _native
+from hushbeat._commands import COMMANDS, run_command
+
+# The products that this package reports for by itself. Each is also its distribution's name.
+INTEGRATIONS = ("vllm", "diffusers")
+
+
+def main() -> int:
+    args = _parser().parse_args()
+    try:
+        if getattr(args, "settings", None):
+            return _update_manifest(args)
+        if args.product is not None:
+            return _run(args.command, args.product)
+        return _run_for_all(args.command)
+    except (OSError, ValueError) as error:
+        print(f"hushbeat: {error}", file=sys.stderr)
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m hushbeat", description="See what usage telemetry is sent, or stop it."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        default = "every product" if name in ("on", "off") else "those that are installed"
+        command.add_argument(
+            "product",
+            nargs="?",
+            help=f"a manifest's file, or {' or '.join(INTEGRATIONS)} (default: {default})",
+        )
+    author = commands.choices["manifest"]
+    author.add_argument(
+        "--settings",
+        metavar="MODULE:CLASS",
+        help="write the file's settings from this dataclass or Pydantic model",
+    )
+    author.add_argument("--name", help="the product's name, for a file that is not there yet")
+    author.add_argument("--check", action="store_true", help="fail if it would change, and do not")
+    return parser
+
+
+def _run(command: str, product: str) -> int:
+    built_in = _native.built_in_manifest(product) if product in INTEGRATIONS else None
+    if built_in is None:
+        return run_command(command, product, args=[])
+    return run_command(command, json.loads(built_in), _installed_version(product), args=[])
+
+
+def _run_for_all(command: str) -> int:
+    if command == "off":
+        _native.turn_off_all()
+    elif command == "on":
+        _native.turn_on_all()
+    command = "status" if command in ("on", "off") else command
+    products = [name for name in INTEGRATIONS if _installed_version(name)] or INTEGRATIONS
+    codes = []
+    for product in products:
+        if command in ("status", "check"):
+            print(f"{product}: ", end="")
+        codes.append(_run(command, product))
+    return max(codes)
+
+
+def _installed_version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return ""
+
+
+def _update_manifest(args: argparse.Namespace) -> int:
+    if args.product is None:
+        raise ValueError("--settings needs the manifest's file")
+    try:
+        settings = pkgutil.resolve_name(args.settings)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"--settings cannot be imported: {error}") from error
+    file = Path(args.product)
+    if args.check:
+        try:
+            _manifest.check_manifest(file, settings)
+        except AssertionError as error:
+            raise ValueError(str(error)) from error
+        print(f"{file} is up to date")
+        return 0
+
+    if file.exists():
+        old = _config.read_manifest(file)
+    elif args.name:
+        old = _native.format_manifest(json.dumps({"name": args.name, "clientId": args.name}))
+    else:
+        raise ValueError(f"{file} is not there: give --name to make it")
+    new = _manifest.regenerate(old, settings)
+    if new != old or not file.exists():
+        file.write_text(new, encoding="utf-8", newline="")
+    change = _manifest.difference(_native.format_manifest(old), _native.format_manifest(new))
+    print(change or f"{file} is up to date")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
