@@ -1,6 +1,7 @@
 //! Runs the command that the command line names.
 
 mod args;
+mod environment;
 mod export;
 mod import;
 mod progress;
@@ -9,7 +10,7 @@ mod serve;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Parser;
 use hushbeat_schemas::{Manifest, Manifests};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -17,12 +18,20 @@ use tracing_subscriber::prelude::*;
 
 use self::args::{Cli, Command, DatabaseArg, ManifestArg};
 use crate::intake::text;
+use crate::store::Location;
 
 /// Runs the collector as the process's arguments say. A failure is one line on standard error.
+///
+/// It changes the environment, so it must be all that `main` does.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    environment::forget_empty_variables();
+    let command = Cli::parse().command;
     start_log();
-    dispatch(cli.command).unwrap_or_else(|error| {
+    let outcome = command.database().location().and_then(|database| {
+        environment::trust_only_named_authorities(&database);
+        dispatch(command)
+    });
+    outcome.unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {error:#}");
         ExitCode::FAILURE
     })
@@ -50,18 +59,27 @@ fn start_log() {
 }
 
 impl DatabaseArg {
-    fn url(self) -> anyhow::Result<String> {
+    fn url(&self) -> anyhow::Result<String> {
+        ensure!(
+            self.url.as_ref().is_none_or(|url| !url.trim().is_empty()),
+            "HUSHBEAT_DATABASE or --database is empty; give a URL, or unset it for the default"
+        );
         let default = || Some(dirs::data_local_dir()?.join("hushbeat").join("hushbeat.db"));
         self.url
+            .clone()
             .or_else(|| Some(format!("sqlite://{}", default()?.to_str()?)))
             .context("this user has no data folder; give --database sqlite://PATH")
+    }
+
+    fn location(&self) -> anyhow::Result<Location> {
+        Ok(Location::parse(&self.url()?)?)
     }
 }
 
 impl ManifestArg {
     fn load(&self) -> anyhow::Result<Manifests> {
         let mut manifests = Manifests::built_in();
-        for path in &self.paths {
+        for path in self.paths.iter().filter(|path| !path.as_os_str().is_empty()) {
             let json = text::read_file(path)
                 .with_context(|| format!("cannot read the manifest {}", path.display()))?;
             let manifest =

@@ -28,6 +28,7 @@ use tokio::sync::{Mutex, Notify, OnceCell, Semaphore};
 
 pub(crate) use self::error::{OpenError, StoreError};
 pub(crate) use self::notes::Note;
+pub(crate) use self::open::Location;
 pub(crate) use self::rows::WHOLE_SESSIONS;
 
 use self::connection::Connection;
@@ -52,8 +53,8 @@ pub(crate) struct StoreOptions {
     pub(crate) query_timeout: Duration,
     /// Reports that may wait to be stored.
     pub(crate) queue_capacity: usize,
-    /// Whether a SQLite file that is not there is created, or an error.
-    pub(crate) creates_file: bool,
+    /// Nothing is created, migrated or written, so the tables may be those of an older release.
+    pub(crate) read_only: bool,
 }
 
 impl Default for StoreOptions {
@@ -62,7 +63,7 @@ impl Default for StoreOptions {
             silent_after: None,
             query_timeout: QUERY_TIME,
             queue_capacity: QUEUED_REPORTS,
-            creates_file: true,
+            read_only: false,
         }
     }
 }
@@ -75,7 +76,7 @@ pub(crate) struct Store {
 
 /// What the handlers and the writing task share.
 pub(crate) struct Database {
-    pools: open::Pools,
+    pools: connection::Pools,
     /// Queries wait here for their turn, so that a wait for a connection means an outage.
     query_turns: Arc<Semaphore>,
     pub(crate) options: StoreOptions,

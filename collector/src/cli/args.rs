@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
 use ipnet::IpNet;
 
@@ -58,6 +58,16 @@ pub(crate) enum Command {
     Export(ExportArgs),
 }
 
+impl Command {
+    pub(crate) fn database(&self) -> &DatabaseArg {
+        match self {
+            Self::Serve(args) => &args.database,
+            Self::Import(args) => &args.database,
+            Self::Export(args) => &args.database,
+        }
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct ServeArgs {
     /// The address to listen on; port 0 takes a free one. Example: 0.0.0.0:8787
@@ -93,8 +103,8 @@ pub(crate) struct ServeArgs {
 
     /// A proxy whose X-Forwarded-For names the caller, for the rate limit; repeat for several.
     /// Example: 10.0.0.0/8
-    #[arg(long, env = "HUSHBEAT_TRUSTED_PROXY", value_name = "NETWORK", value_delimiter = ',', value_parser = network)]
-    pub(crate) trusted_proxy: Vec<IpNet>,
+    #[arg(long, env = "HUSHBEAT_TRUSTED_PROXY", value_name = "NETWORK", value_parser = networks)]
+    pub(crate) trusted_proxy: Vec<Box<[IpNet]>>,
 
     /// Connections that may be open at once. Example: 1024
     #[arg(long, env = "HUSHBEAT_MAX_CONNECTIONS", value_name = "COUNT", default_value_t = limits::CONNECTIONS, value_parser = value_parser!(u32).range(1..=1_000_000))]
@@ -145,7 +155,8 @@ pub(crate) struct ManifestArg {
         long = "manifest",
         env = "HUSHBEAT_MANIFEST",
         value_name = "FILE",
-        value_delimiter = ','
+        value_delimiter = ',',
+        value_parser = OsStringValueParser::new().map(PathBuf::from)
     )]
     pub(crate) paths: Vec<PathBuf>,
 }
@@ -165,8 +176,10 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     duration.ok_or("give a time with its unit, above zero and up to 100y, such as 45s, 30m or 400d")
 }
 
-fn network(text: &str) -> Result<IpNet, &'static str> {
-    let text = text.trim();
-    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| "give an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
+/// A list with commas between. An empty item is an unset shell variable.
+fn networks(list: &str) -> Result<Box<[IpNet]>, &'static str> {
+    let network = |text: &str| text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
+    let networks: Result<_, _> = items.map(network).collect();
+    networks.map_err(|_| "give an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }

@@ -11,8 +11,7 @@ use crate::store::{Store, StoreOptions};
 use crate::transfer;
 
 pub(super) async fn run(args: ExportArgs) -> anyhow::Result<()> {
-    // A mistyped path must not pass for a good backup.
-    let options = StoreOptions { creates_file: false, ..StoreOptions::default() };
+    let options = StoreOptions { read_only: true, ..StoreOptions::default() };
     let store = Store::open(&args.database.url()?, options).await?;
     let mut chunks = pin!(transfer::backup(&store, args.format));
     while let Some(chunk) = chunks.try_next().await.context("the export is incomplete")? {

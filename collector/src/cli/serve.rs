@@ -51,7 +51,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
         async move { tokio::join!(store.keep_retention(args.retention), store.keep_packing()) }
     });
     let state = AppState::new(store.clone(), manifests);
-    let peers = Peers::new(args.rate_limit, args.trusted_proxy, connections);
+    let peers = Peers::new(args.rate_limit, args.trusted_proxy.concat(), connections);
     let admission = Admission::new(state, tokens, peers, open && on_loopback);
     // On a worker, so that a new connection need not wake another thread.
     tokio::spawn(http::serve(listener, admission, connections, stop)).await?;

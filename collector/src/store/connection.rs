@@ -17,24 +17,33 @@ const ROWS_PER_INSERT: usize = 64;
 /// SQLite's steps between two looks at the clock: about a millisecond.
 const STEPS_PER_DEADLINE_CHECK: i32 = 10_000;
 
+/// Apart, so that no number of slow queries keeps a report from its connection.
+pub(crate) struct Pools {
+    pub(crate) writers: Pool,
+    pub(crate) readers: Pool,
+}
+
 pub(crate) enum Pool {
     Sqlite(SqlitePool),
-    Postgres(PgPool),
+    /// With the settings that begin each transaction, if a pooler may be in between.
+    Postgres(PgPool, Option<Arc<str>>),
 }
 
 impl Pool {
     pub(crate) async fn acquire(&self) -> Result<Connection, StoreError> {
-        let link = match self {
-            Self::Sqlite(pool) => Link::Sqlite(pool.acquire().await?),
-            Self::Postgres(pool) => Link::Postgres(pool.acquire().await?),
+        let (link, settings) = match self {
+            Self::Sqlite(pool) => (Link::Sqlite(pool.acquire().await?), None),
+            Self::Postgres(pool, settings) => {
+                (Link::Postgres(pool.acquire().await?), settings.clone())
+            }
         };
-        Ok(Connection { link, in_transaction: false, query_turn: None })
+        Ok(Connection { link, settings, in_transaction: false, query_turn: None })
     }
 
     pub(crate) async fn close(&self) {
         match self {
             Self::Sqlite(pool) => pool.close().await,
-            Self::Postgres(pool) => pool.close().await,
+            Self::Postgres(pool, _) => pool.close().await,
         }
     }
 }
@@ -48,6 +57,8 @@ enum Link {
 /// cancelled request left it in, where a `ROLLBACK` can itself fail.
 pub(crate) struct Connection {
     link: Link,
+    /// Run at the start of each transaction. With these, no statement runs outside one.
+    settings: Option<Arc<str>>,
     in_transaction: bool,
     /// Held by a reader. SQLite stops a query once this is dropped.
     query_turn: Option<Arc<OwnedSemaphorePermit>>,
@@ -68,7 +79,7 @@ impl Connection {
         limit: Duration,
     ) -> Result<Self, StoreError> {
         let turn = Arc::downgrade(self.query_turn.insert(Arc::new(turn)));
-        // A server has its limit from the moment it connects.
+        // A server has its limit in its settings.
         if let Link::Sqlite(link) = &mut self.link {
             let deadline = Instant::now() + limit;
             let is_awaited = move || turn.strong_count() > 0 && Instant::now() < deadline;
@@ -79,19 +90,50 @@ impl Connection {
     }
 
     pub(crate) async fn begin(mut self, statement: &'static str) -> Result<Self, StoreError> {
-        self.in_transaction = true;
-        self.execute(Sql::new(statement, [])).await?;
-        Ok(self)
+        self.start_transaction(statement).await.map(|()| self)
     }
 
     pub(crate) async fn commit(mut self) -> Result<(), StoreError> {
-        self.execute(Sql::new("COMMIT", [])).await?;
+        self.end_transaction().await
+    }
+
+    async fn start_transaction(&mut self, begin: &'static str) -> Result<(), StoreError> {
+        self.in_transaction = true;
+        match &self.settings {
+            Some(settings) => self.run_script(format!("{begin}; {settings}")).await,
+            None => self.run_script(begin.to_owned()).await,
+        }
+    }
+
+    async fn end_transaction(&mut self) -> Result<(), StoreError> {
+        self.run_script("COMMIT".to_owned()).await?;
         self.in_transaction = false;
         Ok(())
     }
 
+    /// Statements without values, in one exchange.
+    async fn run_script(&mut self, text: String) -> Result<(), StoreError> {
+        let text = AssertSqlSafe(text);
+        match &mut self.link {
+            Link::Sqlite(link) => drop(sqlx::query(text).execute(&mut **link).await?),
+            Link::Postgres(link) => drop(sqlx::raw_sql(text).execute(&mut **link).await?),
+        }
+        Ok(())
+    }
+
+    /// Starts a transaction for a single statement if it needs one, and says whether it did.
+    /// Outside one, a pooler could prepare the statement on one server and run it on another.
+    async fn start_if_needed(&mut self) -> Result<bool, StoreError> {
+        let is_needed = self.settings.is_some() && !self.in_transaction;
+        if is_needed {
+            self.start_transaction("BEGIN").await?;
+        }
+        Ok(is_needed)
+    }
+
     pub(crate) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
-        Ok(match &mut self.link {
+        let is_alone = self.start_if_needed().await?;
+        let rows = match &mut self.link {
             Link::Sqlite(link) => {
                 let query = bound(sql.text, sql.params);
                 let rows = query.fetch_all(&mut **link).await?;
@@ -102,7 +144,11 @@ impl Connection {
                 let rows = query.fetch_all(&mut **link).await?;
                 rows.into_iter().map(Row::from).collect()
             }
-        })
+        };
+        if is_alone {
+            self.end_transaction().await?;
+        }
+        Ok(rows)
     }
 
     /// Each row, as `read` makes it.
@@ -122,7 +168,8 @@ impl Connection {
 
     /// Returns how many rows changed.
     pub(crate) async fn execute(&mut self, sql: Sql) -> Result<u64, StoreError> {
-        Ok(match &mut self.link {
+        let is_alone = self.start_if_needed().await?;
+        let changed = match &mut self.link {
             Link::Sqlite(link) => {
                 let query = bound::<Sqlite>(sql.text, sql.params);
                 query.execute(&mut **link).await?.rows_affected()
@@ -131,7 +178,11 @@ impl Connection {
                 let query = bound::<Postgres>(number_placeholders(&sql.text), sql.params);
                 query.execute(&mut **link).await?.rows_affected()
             }
-        })
+        };
+        if is_alone {
+            self.end_transaction().await?;
+        }
+        Ok(changed)
     }
 
     /// `INSERT INTO {table} VALUES {rows} {on_conflict}`. Returns how many rows changed.

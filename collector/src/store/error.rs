@@ -60,6 +60,17 @@ pub(crate) enum OpenError {
     #[error("the database URL is not usable; write sqlite://PATH or postgres://USER@HOST/NAME")]
     Url,
     #[error(
+        "the database URL is not usable: escape each of # / ? @ & in its password (as %23 %2F %3F \
+         %40 %26), or give the password in PGPASSWORD; the form is postgres://USER@HOST:PORT/NAME"
+    )]
+    Unescaped,
+    #[error("the database option `{name}` {problem}")]
+    Option { name: String, problem: &'static str },
+    #[error("cannot trust the database at {server}: {cause}; {cure}")]
+    Certificate { server: String, cause: String, cure: &'static str },
+    #[error("this is not a hushbeat database; give --database the URL that `serve` has")]
+    Foreign,
+    #[error(
         "cannot open the database {path}: {cause}; give --database the path of a hushbeat \
          database, or of a new file, in a folder that this user can write"
     )]
@@ -68,7 +79,7 @@ pub(crate) enum OpenError {
     Missing(String),
     #[error(
         "cannot use the database at {server}: {cause}; check --database, and that the server \
-         runs and lets this user create tables"
+         runs and lets this user read, or for `serve` and `import` create, its tables"
     )]
     Server { server: String, cause: String },
     #[error(

@@ -43,6 +43,7 @@ async fn a_failed_start_is_one_line_with_its_cause() {
         ("HUSHBEAT_DATABASE", "mysql://me:hunter2@127.0.0.1/x", "sqlite://PATH"),
         ("HUSHBEAT_DATABASE", "postgres://me:hunter2@127.0.0.1:port/x", "postgres://"),
         ("HUSHBEAT_DATABASE", "sqlite://empty/below-a-file.db", "--database"),
+        ("HUSHBEAT_DATABASE", "", "HUSHBEAT_DATABASE"),
         ("HUSHBEAT_MANIFEST", "absent.json", "absent.json"),
         ("HUSHBEAT_MANIFEST", "misspelt.json", "setings"),
         ("HUSHBEAT_READ_TOKEN_FILE", "hunter2", "HUSHBEAT_READ_TOKEN_FILE"),
@@ -60,6 +61,23 @@ async fn a_failed_start_is_one_line_with_its_cause() {
         assert_eq!((output.code, output.stderr.lines().count()), (Some(1), 1), "{output:?}");
         assert!(output.stderr.contains(want) && !output.stderr.contains("hunter2"), "{output:?}");
     }
+}
+
+#[tokio::test]
+async fn an_empty_variable_is_an_unset_one() {
+    let database = Database::sqlite();
+    let mut launch = Collector::on(&database).args(["--listen", "127.0.0.1:0"]);
+    let names = "LISTEN MANIFEST RETENTION SILENT_AFTER NO_AUTH RATE_LIMIT TRUSTED_PROXY \
+                 MAX_CONNECTIONS READ_TOKEN READ_TOKEN_FILE";
+    for name in names.split(' ') {
+        launch = launch.env(&format!("HUSHBEAT_{name}"), "");
+    }
+    assert_eq!(launch.start().await.get("/api/v1/summary").await.status, 200);
+
+    let lists = Collector::on(&database).env("HUSHBEAT_TRUSTED_PROXY", "10.0.0.0/8,");
+    lists.env("HUSHBEAT_MANIFEST", ",").start().await;
+    let export = run(command(&database).arg("export").env("HUSHBEAT_FORMAT", "")).await;
+    assert_eq!(export.code, Some(0), "{export:?}");
 }
 
 #[tokio::test]

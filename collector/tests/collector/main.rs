@@ -3,11 +3,13 @@
 mod access;
 mod bodies;
 mod canary;
+mod database_url;
 mod durability;
 mod import;
 mod lifecycle;
 mod limits;
 mod quality;
+mod read_only;
 mod store;
 mod support;
 mod surface;

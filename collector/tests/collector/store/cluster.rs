@@ -1,4 +1,4 @@
-//! What depends on the database itself: its release, its certificate and its nodes.
+//! What depends on the database itself: its release and its nodes.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
@@ -25,7 +25,7 @@ async fn a_database_from_a_newer_release_is_refused_untouched() {
         sqlx::query(LATER_MIGRATION).execute(&mut file).await.unwrap();
         file.close().await.unwrap();
     } else {
-        let mut server = PgConnection::connect(&database.url).await.unwrap();
+        let mut server = PgConnection::connect(&database.direct_url).await.unwrap();
         sqlx::query(LATER_MIGRATION).execute(&mut server).await.unwrap();
     }
 
@@ -38,26 +38,6 @@ async fn a_database_from_a_newer_release_is_refused_untouched() {
         assert!(output.code == Some(1) && output.stderr.contains("newer release"), "{output:?}");
     }
     assert!(bytes() == before);
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL with a certificate: tests/suites/postgres"]
-async fn verify_full_checks_the_authority_and_the_name() {
-    let mut database = Database::new().await;
-    let (plain, authority) = (database.url.clone(), variable("HUSHBEAT_TEST_AUTHORITY"));
-    // The certificate names localhost, and not its address.
-    let url = |host, trust: &str| {
-        format!("{}?sslmode=verify-full{trust}", plain.replace("127.0.0.1", host))
-    };
-    let trust = format!("&sslrootcert={authority}");
-    for refused in [url("localhost", ""), url("127.0.0.1", &trust)] {
-        let output = run(command(&database).args(["export", "--database", &refused])).await;
-        assert!(output.code == Some(1) && output.stderr.contains("certificate"), "{output:?}");
-    }
-    database.url = url("localhost", &trust);
-    let collector = Collector::on(&database).start().await;
-    collector.report(&images_at(SENT_AT, 1, 0, 3)).await;
-    assert_eq!(summary(&collector, "", "requests").await, json!([3]));
 }
 
 #[tokio::test]

@@ -10,10 +10,15 @@ use url::Url;
 /// A PostgreSQL or CockroachDB server on which the tests may create databases.
 const SERVER_VARIABLE: &str = "HUSHBEAT_TEST_DATABASE";
 
+/// A pooler in front of that server, for the collector to use.
+const POOLER_VARIABLE: &str = "HUSHBEAT_TEST_POOLER";
+
 /// An empty database, and a scratch folder that lives as long as any clone.
 #[derive(Clone)]
 pub(crate) struct Database {
     pub(crate) url: String,
+    /// For a test's own SQL, past any pooler.
+    pub(crate) direct_url: String,
     folder: Arc<TempDir>,
 }
 
@@ -26,9 +31,13 @@ impl Database {
             let mut admin = PgConnection::connect(&server).await.expect(SERVER_VARIABLE);
             let create = AssertSqlSafe(format!("CREATE DATABASE {name}"));
             sqlx::raw_sql(create).execute(&mut admin).await.unwrap();
-            let mut url = Url::parse(&server).unwrap();
-            url.set_path(&name);
-            database.url = url.into();
+            let named = |server: &str| {
+                let mut url = Url::parse(server).unwrap();
+                url.set_path(&name);
+                String::from(url)
+            };
+            database.direct_url = named(&server);
+            database.url = named(&std::env::var(POOLER_VARIABLE).unwrap_or(server));
         }
         database
     }
@@ -37,7 +46,7 @@ impl Database {
     pub(crate) fn sqlite() -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
         let url = format!("sqlite://{}", folder.path().join("hushbeat.db").display());
-        Self { url, folder }
+        Self { direct_url: url.clone(), url, folder }
     }
 
     /// The one number that a query gives.
@@ -46,7 +55,7 @@ impl Database {
             let mut file = SqliteConnection::connect(&self.url).await.unwrap();
             sqlx::query_scalar(select).fetch_one(&mut file).await.unwrap()
         } else {
-            let mut server = PgConnection::connect(&self.url).await.unwrap();
+            let mut server = PgConnection::connect(&self.direct_url).await.unwrap();
             sqlx::query_scalar(select).fetch_one(&mut server).await.unwrap()
         }
     }
