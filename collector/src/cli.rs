@@ -1,10 +1,13 @@
 //! Runs the command that the command line names.
 
 mod args;
+mod duration;
 mod environment;
 mod export;
 mod import;
+mod output_file;
 mod progress;
+mod retention;
 mod serve;
 
 use std::io::{IsTerminal, Write};

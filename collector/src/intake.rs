@@ -26,6 +26,14 @@ pub(crate) struct Accepted<'m> {
 }
 
 impl Format {
+    /// The field that has the time on the sender's clock.
+    pub(crate) fn time_field(self) -> &'static str {
+        match self {
+            Self::Envelope => "sentTs",
+            Self::Vllm => "log_time",
+        }
+    }
+
     /// Validates and allowlists a body. `arrival` is given the time on the sender's clock.
     pub(crate) fn parse<'m>(
         self,
@@ -59,5 +67,6 @@ impl Format {
 }
 
 fn instant(time: Timestamp) -> jiff::Timestamp {
-    jiff::Timestamp::from_millisecond(time.unix_millis()).unwrap_or_default()
+    // The last hours of the year 9999 are past what jiff holds.
+    jiff::Timestamp::from_millisecond(time.unix_millis()).unwrap_or(jiff::Timestamp::MAX)
 }

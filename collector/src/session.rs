@@ -20,7 +20,7 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub(crate) use day::{DAY_MS, Day, format_moment};
+pub(crate) use day::{DAY_MS, Day, format_moment, is_future};
 pub(crate) use document::{Document, Members, canonical, canonical_text};
 pub(crate) use history::History;
 pub(crate) use part::{MODEL, Part, PartId, PartKind, SETTING_PREFIX};
@@ -50,6 +50,18 @@ impl Session {
         self.parts.extend(other.parts.clone());
         let named = self.state.part_ids();
         self.parts.retain(|id, _| named.contains(&Some(*id)));
+    }
+
+    /// Dates at `now_ms` whatever a wrong clock dated in the future, so that the session can fall
+    /// silent and expire. It needs the whole history, and says whether anything changed.
+    pub(crate) fn pull_back_to(&mut self, now_ms: i64) -> bool {
+        if !is_future(self.state.last_seen_ms, now_ms) {
+            return false;
+        }
+        self.state.last_seen_ms = now_ms;
+        self.state.first_seen_ms = self.state.first_seen_ms.min(now_ms);
+        self.history.end_on(Day::of(now_ms));
+        true
     }
 
     /// The newest totals.

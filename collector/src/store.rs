@@ -6,6 +6,7 @@
 mod bulk;
 pub(crate) mod connection;
 pub(crate) mod error;
+mod last_retention;
 mod notes;
 mod open;
 pub(crate) mod parts;

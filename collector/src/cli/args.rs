@@ -8,6 +8,8 @@ use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
 use ipnet::IpNet;
 
+use super::duration;
+use super::retention::{self, Retention};
 use crate::http::limits;
 use crate::transfer::ExportFormat;
 
@@ -25,17 +27,18 @@ Example:
 
 const IMPORT_HELP: &str = "\
 Importing a file twice changes nothing. A bad line goes to standard error as FILE:LINE: cause;
-the good ones are kept, and the exit code is 1.
+the good ones are kept, and the exit code is 1. It is 1 for a backup that is incomplete, too.
 
 Example:
   hushbeat-collector import reports.jsonl backup.jsonl.gz ~/.config/vllm/usage_stats.json";
 
 const EXPORT_HELP: &str = "\
 The jsonl format is the backup, which `import` restores. It holds the hashing secret, so keep it
-as private as the database.
+as private as the database. The database is only read. If it is damaged, all that can be read is
+written, and the exit code is 1.
 
 Example:
-  hushbeat-collector export | gzip > backup.jsonl.gz";
+  hushbeat-collector export --output backup.jsonl.gz";
 
 /// Collects hushbeat telemetry, and serves its API and dashboards.
 #[derive(Parser)]
@@ -53,7 +56,7 @@ pub(crate) enum Command {
     /// Load reports, vLLM's usage file or a backup into the database
     #[command(after_help = IMPORT_HELP)]
     Import(ImportArgs),
-    /// Write every session to standard output
+    /// Write every session to a file or to standard output
     #[command(after_help = EXPORT_HELP)]
     Export(ExportArgs),
 }
@@ -80,13 +83,13 @@ pub(crate) struct ServeArgs {
     #[command(flatten)]
     pub(crate) manifests: ManifestArg,
 
-    /// How long sessions and their history are kept. Example: 90d
-    #[arg(long, env = "HUSHBEAT_RETENTION", value_name = "DURATION", default_value = "400d", value_parser = duration)]
-    pub(crate) retention: Duration,
+    /// How long sessions and their history are kept. Example: 90d, or 6mo
+    #[arg(long, env = "HUSHBEAT_RETENTION", value_name = "DURATION", default_value = retention::DEFAULT, value_parser = Retention::parse)]
+    pub(crate) retention: Retention,
 
     /// Call a session silent after this long without a report, in place of three of its own
     /// intervals. Example: 45m
-    #[arg(long, env = "HUSHBEAT_SILENT_AFTER", value_name = "DURATION", value_parser = duration)]
+    #[arg(long, env = "HUSHBEAT_SILENT_AFTER", value_name = "DURATION", value_parser = duration::parse)]
     pub(crate) silent_after: Option<Duration>,
 
     /// Listen beyond loopback with no read or admin token, so that anyone may read and delete.
@@ -129,6 +132,11 @@ pub(crate) struct ExportArgs {
     #[command(flatten)]
     pub(crate) database: DatabaseArg,
 
+    /// A file to write whole or not at all, gzipped if its name ends in .gz; by default standard
+    /// output. Example: backup.jsonl.gz
+    #[arg(long, value_name = "PATH")]
+    pub(crate) output: Option<PathBuf>,
+
     /// The form of the output. Example: csv
     #[arg(long, env = "HUSHBEAT_FORMAT", value_enum, ignore_case = true, default_value = "jsonl")]
     pub(crate) format: ExportFormat,
@@ -166,14 +174,6 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     // `localhost` has two, and senders default to 127.0.0.1.
     let first = addresses.min_by_key(SocketAddr::is_ipv6);
     first.ok_or("give an address and a port, such as 127.0.0.1:8787 or [::]:8787")
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    /// Any longer could not be subtracted from a date.
-    const CENTURY: Duration = Duration::from_hours(24 * 36_525);
-    let duration = humantime::parse_duration(text).ok();
-    let duration = duration.filter(|duration| !duration.is_zero() && *duration <= CENTURY);
-    duration.ok_or("give a time with its unit, above zero and up to 100y, such as 45s, 30m or 400d")
 }
 
 /// A list with commas between. An empty item is an unset shell variable.

@@ -12,11 +12,15 @@ use tokio::sync::mpsc;
 
 use super::args::ImportArgs;
 use super::progress::Progress;
+use super::retention::Retention;
 use crate::store::{Store, StoreOptions};
-use crate::transfer::{self, Entry};
+use crate::transfer::{self, Completeness, Entry, Imported, Incomplete};
 
 /// Records in a transaction: enough to hide the commit, few enough not to hold up a running `serve`.
 const BATCH_RECORDS: usize = 500;
+
+/// Bytes of input in a transaction. One exported session may hold years of history.
+const BATCH_BYTES: usize = 4 * 1024 * 1024;
 
 const NO_MANIFEST: &str = "has reports of an unknown product, which are kept as `other` without \
                            their models and settings; --manifest adds a product";
@@ -24,15 +28,20 @@ const NO_MANIFEST: &str = "has reports of an unknown product, which are kept as 
 const OTHER_SECRET: &str = "has another hashing secret than this database, which keeps its own; \
                             the same private deployment or architecture may now count twice";
 
+const UNMARKED: &str = "does not mark its end, being from the API or from release 0.1.0, so its \
+                        completeness cannot be checked";
+
 pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
     let manifests = Arc::new(args.manifests.load()?);
     let store = Store::open(&args.database.url()?, StoreOptions::default()).await?;
-    let mut clean = true;
+    let _ = writeln!(io::stderr(), "importing into {}", args.database.location()?);
+    let retention = Retention::of(&store).await?;
+    let mut import =
+        Import { store, manifests, retention, backups: Completeness::default(), is_clean: true };
     for path in &args.files {
         match open(path) {
             Ok((source, size)) => {
-                let progress = Progress::new(path, size);
-                clean &= load(&store, &manifests, source, progress).await.with_context(|| {
+                import.load(source, Progress::new(path, size)).await.with_context(|| {
                     format!(
                         "the import of {} stopped part way, and is safe to repeat",
                         path.display()
@@ -41,13 +50,18 @@ pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
             }
             Err(cause) => {
                 let _ = writeln!(io::stderr(), "{}: cannot read: {cause}", path.display());
-                clean = false;
+                import.is_clean = false;
             }
         }
     }
+    if let Err(cause) = import.backups.finish() {
+        let _ = writeln!(io::stderr(), "error: {}", incomplete(&cause));
+        import.is_clean = false;
+    }
+    let store = import.store;
     store.pack().await.context("the import is stored, but not yet packed; `serve` will do that")?;
     store.close().await;
-    Ok(if clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if import.is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A file or standard input, and its size if that is known.
@@ -63,40 +77,79 @@ fn open(path: &Path) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
     Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
 }
 
-/// Stores a source's good records, and says whether all were good.
-async fn load(
-    store: &Store,
-    manifests: &Arc<Manifests>,
-    source: Box<dyn Read + Send>,
-    mut progress: Progress,
-) -> anyhow::Result<bool> {
-    let (sender, mut batches) = mpsc::channel(1);
-    let (manifests, source) = (manifests.clone(), progress.bar.wrap_read(source));
-    let reader = std::thread::spawn({
-        let progress = progress.clone();
-        move || read(source, &manifests, &progress, &sender)
-    });
-    let (mut good, mut deleted, mut secret_differs) = (0, 0, false);
-    while let Some(batch) = batches.recv().await {
-        good += batch.len() as u64;
-        let imported = transfer::load(store, batch).await?;
-        deleted += imported.of_deleted_sessions;
-        secret_differs |= imported.secret_differs;
-        progress.show(good);
-    }
-    let bad = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    progress.bar.finish_and_clear();
+fn incomplete(cause: &Incomplete) -> String {
+    format!("the backup is incomplete: {cause}; what it has is restored")
+}
 
-    let name = &progress.name;
-    if secret_differs {
-        progress.warn(OTHER_SECRET);
+struct Import {
+    store: Store,
+    manifests: Arc<Manifests>,
+    retention: Retention,
+    backups: Completeness,
+    /// Nothing was refused or missing so far.
+    is_clean: bool,
+}
+
+impl Import {
+    /// Stores a source's good records, and tells the operator of the rest.
+    async fn load(
+        &mut self,
+        source: Box<dyn Read + Send>,
+        mut progress: Progress,
+    ) -> anyhow::Result<()> {
+        let (sender, mut batches) = mpsc::channel(1);
+        let (manifests, source) = (self.manifests.clone(), progress.bar.wrap_read(source));
+        let reader = std::thread::spawn({
+            let progress = progress.clone();
+            move || read(source, &manifests, &progress, &sender)
+        });
+        let (mut imported, mut is_empty) = (Imported::default(), true);
+        while let Some(batch) = batches.recv().await {
+            is_empty = false;
+            self.follow_backups(&batch, &progress);
+            transfer::load(&self.store, batch, &mut imported).await?;
+            progress.show(imported.records);
+        }
+        let bad = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        self.is_clean &= bad == 0;
+        progress.bar.finish_and_clear();
+
+        if is_empty && bad == 0 {
+            progress.warn("is empty");
+        }
+        if self.backups.take_has_unmarked_lines() {
+            progress.say(format_args!("note: {} {UNMARKED}", progress.name));
+        }
+        if imported.secret_differs {
+            progress.warn(OTHER_SECRET);
+        }
+        if imported.oldest_ms.is_some_and(|oldest| oldest < self.retention.cutoff_ms(&self.store)) {
+            progress.warn(format_args!(
+                "has data older than the retention of {}, which `serve` will erase; give it a \
+                 longer --retention to keep that",
+                self.retention
+            ));
+        }
+        let deleted = imported.of_deleted_sessions;
+        let mut summary =
+            format!("{}: {} imported, {bad} refused", progress.name, imported.records - deleted);
+        if deleted > 0 {
+            summary += &format!(", {deleted} of deleted sessions left out");
+        }
+        let _ = writeln!(io::stdout(), "{summary}");
+        Ok(())
     }
-    let mut summary = format!("{name}: {} imported, {bad} refused", good - deleted);
-    if deleted > 0 {
-        summary += &format!(", {deleted} of deleted sessions left out");
+
+    fn follow_backups(&mut self, batch: &[Entry], progress: &Progress) {
+        for entry in batch {
+            if let Entry::Backup(line) = entry
+                && let Err(cause) = self.backups.add(line)
+            {
+                progress.say(format_args!("{}: {}", progress.name, incomplete(&cause)));
+                self.is_clean = false;
+            }
+        }
     }
-    let _ = writeln!(io::stdout(), "{summary}");
-    Ok(bad == 0)
 }
 
 /// Sends the good records in batches, prints the bad ones, and counts those.
@@ -107,7 +160,7 @@ fn read(
     batches: &mpsc::Sender<Vec<Entry>>,
 ) -> u64 {
     let (mut bad, mut warned) = (0, false);
-    let mut batch = Vec::new();
+    let (mut batch, mut batch_bytes) = (Vec::new(), 0);
     for (line, record) in transfer::records(source, manifests) {
         match record {
             Ok(record) => {
@@ -115,16 +168,18 @@ fn read(
                     progress.warn(NO_MANIFEST);
                 }
                 batch.push(record.entry);
+                batch_bytes += record.bytes;
             }
             Err(cause) => {
                 bad += 1;
                 progress.say(format_args!("{}:{line}: {cause}", progress.name));
             }
         }
-        if batch.len() == BATCH_RECORDS
-            && batches.blocking_send(std::mem::take(&mut batch)).is_err()
-        {
-            break;
+        if batch.len() == BATCH_RECORDS || batch_bytes >= BATCH_BYTES {
+            batch_bytes = 0;
+            if batches.blocking_send(std::mem::take(&mut batch)).is_err() {
+                break;
+            }
         }
     }
     if !batch.is_empty() {

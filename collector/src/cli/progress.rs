@@ -45,7 +45,7 @@ impl Progress {
         let _ = self.bar.suspend(|| writeln!(io::stderr(), "{line}"));
     }
 
-    pub(super) fn warn(&self, of: &str) {
+    pub(super) fn warn(&self, of: impl Display) {
         self.say(format_args!("warning: {} {of}", self.name));
     }
 }

@@ -29,6 +29,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
         ..StoreOptions::default()
     };
     let store = Store::open(&args.database.url()?, options).await?;
+    args.retention.adopt(&store).await?;
     let stop = http::stop_signal()?;
 
     if connections < args.max_connections {
@@ -39,6 +40,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     }
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
+        retention = %humantime::format_duration(args.retention.duration),
         reports_need_token = !tokens.is_open(Role::Ingest),
         reads_need_token = !open,
         "started"
@@ -48,7 +50,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
 
     let upkeep = tokio::spawn({
         let store = store.clone();
-        async move { tokio::join!(store.keep_retention(args.retention), store.keep_packing()) }
+        async move { tokio::join!(store.keep_retention(args.retention.duration), store.keep_packing()) }
     });
     let state = AppState::new(store.clone(), manifests);
     let peers = Peers::new(args.rate_limit, args.trusted_proxy.concat(), connections);

@@ -59,6 +59,11 @@ impl FromStr for Day {
     }
 }
 
+/// Whether a moment is further ahead than any time zone or small error of a clock explains.
+pub(crate) fn is_future(moment_ms: i64, now_ms: i64) -> bool {
+    moment_ms > now_ms + DAY_MS
+}
+
 /// A moment to the second, as `2026-11-04T00:29:14Z`.
 pub(crate) fn format_moment(moment_ms: i64) -> String {
     format!("{:.0}", moment(moment_ms))

@@ -8,6 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// No report holds a larger document, and parsing one can take a hundred times its size.
+const DOCUMENT_BYTES: usize = 256 * 1024;
+
 /// Compact and with sorted keys, so that equal values have equal text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Document(String);
@@ -50,7 +53,12 @@ impl Serialize for Document {
 impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         match from.is_human_readable() {
-            true => Value::deserialize(from).map(Self::new),
+            true => {
+                let json = Box::<RawValue>::deserialize(from)?;
+                let value = Some(json.get()).filter(|json| json.len() <= DOCUMENT_BYTES);
+                let value = value.and_then(|json| serde_json::from_str(json).ok());
+                value.map(Self::new).ok_or_else(|| serde::de::Error::custom("too large"))
+            }
             false => String::deserialize(from).map(Self),
         }
     }

@@ -68,6 +68,12 @@ impl History {
         }
     }
 
+    /// Counts on `last` what was dated later. The latest day holds all that those before it do.
+    pub(super) fn end_on(&mut self, last: Day) {
+        let latest = self.0.split_off(&last).pop_last();
+        self.0.extend(latest.map(|(_, usage)| (last, usage)));
+    }
+
     pub(crate) fn increases(&self) -> Vec<DayOfUse> {
         let mut days = Vec::new();
         let mut before: Option<(Day, Amounts)> = None;

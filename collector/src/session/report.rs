@@ -72,6 +72,10 @@ impl Report {
         Self { id, arrival, body }
     }
 
+    pub(crate) fn arrived_ms(&self) -> i64 {
+        self.arrival.at.as_millisecond()
+    }
+
     /// Whether `to_session` will use the secret. Few reports do.
     pub(crate) fn needs_secret(&self) -> bool {
         let Body::Envelope { envelope, .. } = &self.body else {

@@ -6,11 +6,17 @@ use super::sql::{Row, Sql};
 use super::{Store, StoreError, parts};
 use crate::session::{Report, Secret, Session};
 
-const PAGE_IDS: usize = 4096;
+/// What was found of the first `read` of some ids.
+pub(crate) struct WholeSessions {
+    pub(crate) sessions: Vec<Session>,
+    /// The ids of those that cannot be decoded.
+    pub(crate) damaged: Vec<String>,
+    pub(crate) read: usize,
+}
 
 impl Store {
     /// The sessions that are still there, whole.
-    pub(crate) async fn whole_sessions(&self, ids: &[String]) -> Result<Vec<Session>, StoreError> {
+    pub(crate) async fn whole_sessions(&self, ids: &[String]) -> Result<WholeSessions, StoreError> {
         let reading = retry_conflicts(|| async {
             let mut snapshot = self.database.begin_snapshot().await?;
             let stored = rows::load(&mut snapshot, ids, false).await?;
@@ -20,12 +26,26 @@ impl Store {
                 .await?;
             snapshot.commit().await.map(|()| sessions)
         });
-        reading.await
+        Ok(WholeSessions { sessions: reading.await?, damaged: Vec::new(), read: ids.len() })
     }
 
-    /// A page of the deleted sessions' ids, in order, from past `after`.
-    pub(crate) async fn deleted_ids(&self, after: String) -> Result<Vec<String>, StoreError> {
-        let select = format!("SELECT id FROM tombstones WHERE id > ? ORDER BY id LIMIT {PAGE_IDS}");
+    /// A page of the sessions' ids, in order, from past `after`.
+    pub(crate) async fn session_ids(
+        &self,
+        after: String,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let select = format!("SELECT id FROM sessions WHERE id > ? ORDER BY id LIMIT {limit}");
+        self.database.query(Sql::new(select, [after.into()]), Row::take).await
+    }
+
+    /// The same of the deleted sessions.
+    pub(crate) async fn deleted_ids(
+        &self,
+        after: String,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let select = format!("SELECT id FROM tombstones WHERE id > ? ORDER BY id LIMIT {limit}");
         self.database.query(Sql::new(select, [after.into()]), Row::take).await
     }
 

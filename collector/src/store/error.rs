@@ -15,6 +15,8 @@ pub(crate) enum StoreError {
     TooManyRows,
     #[error("another writer kept changing the same sessions")]
     Conflict,
+    #[error("the database is damaged: {0}")]
+    Corrupt(String),
     #[error("the database failed: {0}")]
     Unavailable(String),
 }
@@ -27,6 +29,9 @@ impl From<sqlx::Error> for StoreError {
             Some("40001" | "40P01") => Self::Conflict,
             // `query_canceled`, and `SQLITE_INTERRUPT`.
             Some("57014" | "9") => Self::TimedOut,
+            // `data_corrupted` and `index_corrupted`, and the kinds of `SQLITE_CORRUPT`.
+            Some("XX001" | "XX002" | "11" | "267" | "779") => Self::Corrupt(cause(&error)),
+            _ if matches!(error, sqlx::Error::ColumnDecode { .. }) => Self::Corrupt(cause(&error)),
             _ => Self::Unavailable(cause(&error)),
         }
     }
@@ -40,7 +45,7 @@ impl From<serde_json::Error> for StoreError {
 
 impl From<Damaged> for StoreError {
     fn from(_: Damaged) -> Self {
-        Self::Unavailable("a stored session is damaged, or from a newer release".to_owned())
+        Self::Corrupt("a stored session is unreadable, or from a newer release".to_owned())
     }
 }
 

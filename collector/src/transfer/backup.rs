@@ -8,26 +8,32 @@ use std::collections::BTreeMap;
 
 use hushbeat_schemas::SessionId;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::value::RawValue;
 
-use crate::session::{
-    History, Liveness, Part, PartId, Secret, Session, State, canonical_text, hex,
-};
+use super::checksum::checksum;
+use crate::session::{History, Liveness, Part, PartId, Secret, Session, SessionView, State};
 
-/// The key that marks a line as ours.
-const MARK: &str = "hushbeatExport";
-
-/// Rises when an older release would misread a line.
-const VERSION: u64 = 1;
-
-const CHECKSUM_BYTES: usize = 8;
+/// The newest kind of line. Each line states the oldest version that can read it: 2 for a backup's
+/// start and end, and 1 for the rest.
+const VERSION: u64 = 2;
 
 #[derive(Debug)]
 pub(crate) enum BackupLine {
-    Session(Session),
-    Deleted(String),
+    Start,
     Secret(Secret),
+    Deleted(String),
+    Session(Session),
+    End(Summary),
+}
+
+/// What a backup's last line says of it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Summary {
+    /// The lines between its start and its end.
+    pub(super) lines: u64,
+    /// The database was damaged, so something may be missing.
+    pub(super) met_damage: bool,
 }
 
 /// Why a line of an export cannot be restored. It repeats nothing of the line.
@@ -42,65 +48,96 @@ pub(crate) enum BackupError {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Record {
-    Session { state: Box<State>, days: History, parts: BTreeMap<PartId, Part> },
-    Deleted(String),
+    Start,
     Secret(String),
+    Deleted(String),
+    Session { state: Box<State>, days: History, parts: BTreeMap<PartId, Part> },
+    End(Summary),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WrittenLine {
+    #[serde(flatten)]
+    view: Option<SessionView>,
+    hushbeat_export: Payload<Record>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReadLine<'a> {
+    session_id: Option<String>,
+    #[serde(borrow)]
+    hushbeat_export: Payload<Option<&'a RawValue>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Payload<R> {
+    version: u64,
+    /// The line's `sessionId` again, since the checksum leaves that one out. Release 0.1.0 did not
+    /// write it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
+    record: R,
+    #[serde(skip_serializing)]
+    checksum: Option<String>,
 }
 
 impl BackupLine {
-    /// `None` if the line is not from an export.
-    pub(crate) fn parse(line: &Value) -> Option<Result<Self, BackupError>> {
-        Some(match line.get(MARK)?["version"].as_u64() {
-            Some(version) if version > VERSION => Err(BackupError::Newer),
-            _ => Self::read(line.clone()).ok_or(BackupError::Changed),
-        })
+    pub(super) fn parse(text: &str) -> Result<Self, BackupError> {
+        let line: ReadLine = serde_json::from_str(text).map_err(|_| BackupError::Changed)?;
+        match line.hushbeat_export.version {
+            ..=VERSION => Self::verify(text, line).ok_or(BackupError::Changed),
+            _ => Err(BackupError::Newer),
+        }
     }
 
-    fn read(mut line: Value) -> Option<Self> {
-        let stated = take(&mut line[MARK], "checksum")?;
-        if stated != checksum(line.clone()) {
+    fn verify(
+        text: &str,
+        ReadLine { session_id, hushbeat_export: payload }: ReadLine,
+    ) -> Option<Self> {
+        if payload.checksum? != checksum(text.as_bytes())? {
             return None;
         }
-        let id = |text: &str| Some(text.parse::<SessionId>().ok()?.to_string());
-        Some(match Record::deserialize(&line[MARK]["record"]).ok()? {
-            Record::Session { state, days, parts } => Self::Session(Session {
-                id: id(line["sessionId"].as_str()?)?,
-                state,
-                history: days,
-                parts,
-            }),
-            Record::Deleted(deleted) => Self::Deleted(id(&deleted)?),
+        let canonical = |id: &str| Some(id.parse::<SessionId>().ok()?.to_string());
+        Some(match serde_json::from_str(payload.record?.get()).ok()? {
+            Record::Start => Self::Start,
             Record::Secret(secret) => Self::Secret(Secret(secret)),
+            Record::Deleted(id) => Self::Deleted(canonical(&id)?),
+            Record::Session { state, days, parts } => {
+                let id = canonical(&session_id?)?;
+                if payload.id.is_some_and(|written| written != id) {
+                    return None;
+                }
+                Self::Session(Session { id, state, history: days, parts })
+            }
+            Record::End(summary) => Self::End(summary),
         })
     }
 
-    /// Appends the line, with its end.
-    pub(crate) fn write(self, liveness: Liveness, out: &mut Vec<u8>) {
-        let (mut line, record) = match self {
+    /// Appends the line, with its end. It says whether it could: a stored document may be damaged.
+    pub(super) fn write(self, liveness: Liveness, out: &mut Vec<u8>) -> bool {
+        let (mut view, mut id) = (None, None);
+        let (version, record) = match self {
+            Self::Start => (2, Record::Start),
+            Self::Secret(secret) => (1, Record::Secret(secret.0)),
+            Self::Deleted(id) => (1, Record::Deleted(id)),
             Self::Session(session) => {
-                let view = json!(session.view(liveness));
-                let record = Record::Session {
-                    state: session.state,
-                    days: session.history,
-                    parts: session.parts,
-                };
-                (view, record)
+                view = Some(session.view(liveness));
+                id = Some(session.id);
+                let Session { state, history: days, parts, .. } = session;
+                (1, Record::Session { state, days, parts })
             }
-            Self::Deleted(id) => (json!({}), Record::Deleted(id)),
-            Self::Secret(secret) => (json!({}), Record::Secret(secret.0)),
+            Self::End(summary) => (2, Record::End(summary)),
         };
-        line[MARK] = json!({"version": VERSION, "record": record});
-        line[MARK]["checksum"] = checksum(line.clone()).into();
-        out.extend(line.to_string().bytes().chain(*b"\n"));
+        let hushbeat_export = Payload { version, id, record, checksum: None };
+        let line = serde_json::to_vec(&WrittenLine { view, hushbeat_export }).unwrap_or_default();
+        // The checksum becomes the last member of the line's last object.
+        let Some((open, checksum)) = line.strip_suffix(b"}}").zip(checksum(&line)) else {
+            return false;
+        };
+        out.extend_from_slice(open);
+        out.extend_from_slice(format!(",\"checksum\":\"{checksum}\"}}}}\n").as_bytes());
+        true
     }
-}
-
-/// Blind to the order of keys and to spacing. The id is left out, since it is checked by itself.
-fn checksum(mut line: Value) -> String {
-    take(&mut line, "sessionId");
-    hex(&Sha256::digest(canonical_text(line))[..CHECKSUM_BYTES])
-}
-
-fn take(object: &mut Value, key: &str) -> Option<Value> {
-    object.as_object_mut()?.remove(key)
 }

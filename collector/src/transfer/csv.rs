@@ -39,7 +39,7 @@ const NESTED_COLUMNS: [(&str, &str); 5] = [
     ("visualGen.metrics", "/visualGen/metrics"),
 ];
 
-pub(crate) fn csv_header() -> &'static [&'static str] {
+fn columns() -> &'static [&'static str] {
     static COLUMNS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         let mut columns = SESSION_COLUMNS.to_vec();
         for field in PartKind::ALL.iter().flat_map(|kind| kind.fields()) {
@@ -53,7 +53,11 @@ pub(crate) fn csv_header() -> &'static [&'static str] {
     &COLUMNS
 }
 
-pub(crate) fn csv_row(session: &Session, liveness: Liveness) -> Vec<String> {
+pub(super) fn header() -> Vec<u8> {
+    line(columns())
+}
+
+pub(super) fn row(session: &Session, liveness: Liveness) -> Vec<u8> {
     let view = json!(session.view(liveness));
     let amounts = json!(session.usage().amounts());
     let in_parts = session.state.part_ids().into_iter().flatten();
@@ -68,7 +72,13 @@ pub(crate) fn csv_row(session: &Session, liveness: Liveness) -> Vec<String> {
         Some((_, pointer)) => view.pointer(pointer),
         None => view.get(name).or(amounts.get(name)).or(facts.get(name)),
     };
-    csv_header().iter().map(|name| cell(value(name))).collect()
+    line(columns().iter().map(|name| cell(value(name))))
+}
+
+fn line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells).expect("a Vec takes any write");
+    writer.into_inner().expect("a Vec takes any write")
 }
 
 /// A spreadsheet runs text that begins like a formula, unless an apostrophe goes first.

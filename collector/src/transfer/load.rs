@@ -1,7 +1,7 @@
 //! Reports from files, and the lines of a backup.
 
 use super::backup::BackupLine;
-use crate::session::Report;
+use crate::session::{DAY_MS, Day, Report, Session};
 use crate::store::{Store, StoreError};
 
 #[derive(Debug)]
@@ -10,31 +10,51 @@ pub(crate) enum Entry {
     Backup(BackupLine),
 }
 
-/// What an import could not do.
+/// How an import went.
 #[derive(Default)]
 pub(crate) struct Imported {
-    /// Entries that were left out because their sessions had been deleted.
+    /// Reports and exported lines, but for a backup's start and end.
+    pub(crate) records: u64,
+    /// Those that were left out because their sessions had been deleted.
     pub(crate) of_deleted_sessions: u64,
     /// The store had hashed with a secret of its own, and keeps it.
     pub(crate) secret_differs: bool,
+    /// The last moment of the oldest report or day.
+    pub(crate) oldest_ms: Option<i64>,
 }
 
-/// Stores a few hundred entries in one transaction, without queueing.
-pub(crate) async fn load(store: &Store, entries: Vec<Entry>) -> Result<Imported, StoreError> {
-    let mut imported = Imported::default();
+/// Stores a few hundred entries in one transaction, without queueing, and adds them to `imported`.
+pub(crate) async fn load(
+    store: &Store,
+    entries: Vec<Entry>,
+    imported: &mut Imported,
+) -> Result<(), StoreError> {
     let (mut sessions, mut deleted) = (Vec::new(), Vec::new());
     for entry in entries {
         match entry {
             Entry::Report(report) => sessions.extend(store.session_of(&report).await?),
-            Entry::Backup(BackupLine::Session(session)) => sessions.push(session),
+            Entry::Backup(BackupLine::Session(mut session)) => {
+                // Release 0.1.0 took reports from the future, and its backups must restore whole.
+                session.pull_back_to(store.now().as_millisecond());
+                sessions.push(session);
+            }
             Entry::Backup(BackupLine::Deleted(id)) => deleted.push(id),
             Entry::Backup(BackupLine::Secret(secret)) => {
                 imported.secret_differs |= !store.offer_secret(&secret).await?;
             }
+            Entry::Backup(BackupLine::Start | BackupLine::End(_)) => continue,
         }
+        imported.records += 1;
     }
+    imported.oldest_ms = sessions.iter().map(oldest_ms).chain(imported.oldest_ms).min();
     let ids = Vec::from_iter(sessions.iter().map(|session| session.id.clone()));
     let left_out = store.write_sessions(&deleted, sessions).await?;
-    imported.of_deleted_sessions = ids.iter().filter(|id| left_out.contains(id)).count() as u64;
-    Ok(imported)
+    imported.of_deleted_sessions += ids.iter().filter(|id| left_out.contains(id)).count() as u64;
+    Ok(())
+}
+
+fn oldest_ms(session: &Session) -> i64 {
+    let first_day = session.history.days().map(|(day, _)| day).find(|day| *day != Day::BASELINE);
+    let its_end_ms = first_day.map_or(i64::MAX, |day| day.start_ms().saturating_add(DAY_MS));
+    its_end_ms.min(session.state.last_seen_ms)
 }

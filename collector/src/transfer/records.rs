@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use hushbeat_schemas::{Manifests, OTHER, Violation};
+use jiff::Timestamp;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::backup::{BackupError, BackupLine};
@@ -12,12 +14,14 @@ use super::split::{Broken, Splitter};
 use crate::intake::Format;
 use crate::intake::REPORT_BYTES;
 use crate::intake::text;
-use crate::session::Arrival;
+use crate::session::{Arrival, is_future};
 
 /// A record that may be stored.
 #[derive(Debug)]
 pub(crate) struct Record {
     pub(crate) entry: Entry,
+    /// Its length in the file.
+    pub(crate) bytes: usize,
     /// Its product has no manifest here, so its models and settings were dropped.
     pub(crate) lacks_manifest: bool,
 }
@@ -31,6 +35,8 @@ pub(crate) enum BadRecord {
     UnknownKind,
     #[error("a report may have at most {} KiB", REPORT_BYTES / 1024)]
     TooLarge,
+    #[error("`{0}` is more than a day in the future; check the sender's clock, and this machine's")]
+    Future(&'static str),
     #[error(transparent)]
     Refused(#[from] Violation),
     #[error(transparent)]
@@ -53,15 +59,32 @@ pub(crate) fn records<'a>(
     })
 }
 
+/// The keys that tell a record's kind. The first of these that it has decides.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(field_identifier, rename_all = "camelCase")]
+enum Key {
+    HushbeatExport,
+    #[serde(alias = "events")]
+    EventSchemaVer,
+    #[serde(alias = "log_time")]
+    Uuid,
+    #[serde(other)]
+    Other,
+}
+
 fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
     let text = str::from_utf8(record).map_err(|_| Broken::Encoding)?;
+    let bytes = record.len();
     let report = |format: Format| {
-        if record.len() > REPORT_BYTES {
+        if bytes > REPORT_BYTES {
             return Err(BadRecord::TooLarge);
         }
         let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
+        if is_future(accepted.report.arrived_ms(), Timestamp::now().as_millisecond()) {
+            return Err(BadRecord::Future(format.time_field()));
+        }
         let lacks_manifest = accepted.product == OTHER;
-        Ok(Record { entry: Entry::Report(accepted.report), lacks_manifest })
+        Ok(Record { entry: Entry::Report(accepted.report), bytes, lacks_manifest })
     };
     // Most records are good envelopes, which need no first look at their keys.
     if text.contains("eventSchemaVer")
@@ -69,15 +92,15 @@ fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
     {
         return Ok(record);
     }
-    let keys: BTreeMap<String, IgnoredAny> =
+    let keys: BTreeMap<Key, IgnoredAny> =
         serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
-    if keys.contains_key("events") || keys.contains_key("eventSchemaVer") {
-        report(Format::Envelope)
-    } else if keys.contains_key("uuid") || keys.contains_key("log_time") {
-        report(Format::Vllm)
-    } else {
-        let value = serde_json::from_str(text).map_err(|_| BadRecord::UnknownKind)?;
-        let entry = Entry::Backup(BackupLine::parse(&value).ok_or(BadRecord::UnknownKind)??);
-        Ok(Record { entry, lacks_manifest: false })
+    match keys.into_keys().next() {
+        Some(Key::HushbeatExport) => {
+            let entry = Entry::Backup(BackupLine::parse(text)?);
+            Ok(Record { entry, bytes, lacks_manifest: false })
+        }
+        Some(Key::EventSchemaVer) => report(Format::Envelope),
+        Some(Key::Uuid) => report(Format::Vllm),
+        Some(Key::Other) | None => Err(BadRecord::UnknownKind),
     }
 }

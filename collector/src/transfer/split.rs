@@ -6,6 +6,8 @@ use std::io::{self, Read};
 
 use serde::de::IgnoredAny;
 
+use super::unclosed::Unclosed;
+
 /// Bytes in one record of an imported file. An exported session holds its whole history.
 const RECORD_BYTES: usize = 16 * 1024 * 1024;
 
@@ -41,6 +43,9 @@ pub(super) struct Splitter<R> {
     column: usize,
     in_array: bool,
     skipped: bool,
+    /// Bytes of the stream before `position`.
+    offset: u64,
+    unclosed: Unclosed,
 }
 
 impl<R: Read> Splitter<R> {
@@ -54,6 +59,8 @@ impl<R: Read> Splitter<R> {
             column: 0,
             in_array: false,
             skipped: false,
+            offset: 0,
+            unclosed: Unclosed::default(),
         }
     }
 
@@ -84,6 +91,7 @@ impl<R: Read> Splitter<R> {
             None => self.column + length,
         };
         self.position += length;
+        self.offset += length as u64;
     }
 
     /// Passes what may stand between values, and says whether anything follows.
@@ -113,15 +121,22 @@ impl<R: Read> Splitter<R> {
 
     /// The length of the value that begins here.
     fn measure(&mut self) -> Result<usize, Broken> {
+        if self.unclosed.contains(self.offset) {
+            return Err(Broken::Syntax);
+        }
         if let Ok(length) = value_length(self.ahead(CHUNK_BYTES)) {
             return Ok(length);
         }
-        let bytes = self.ahead(RECORD_BYTES);
-        let bytes = &bytes[..bytes.len().min(RECORD_BYTES)];
-        value_length(bytes).map_err(|error| match bytes {
-            [0, ..] | [_, 0, ..] => Broken::Encoding,
-            _ if error.is_eof() && bytes.len() == RECORD_BYTES => Broken::TooLarge,
-            _ => Broken::Syntax,
+        let held = self.ahead(RECORD_BYTES).len().min(RECORD_BYTES);
+        let bytes = &self.buffer[self.position..][..held];
+        value_length(bytes).map_err(|error| {
+            let is_too_large = error.is_eof() && held == RECORD_BYTES;
+            self.unclosed.record(self.offset, bytes, &error, is_too_large);
+            match bytes {
+                [0, ..] | [_, 0, ..] => Broken::Encoding,
+                _ if is_too_large => Broken::TooLarge,
+                _ => Broken::Syntax,
+            }
         })
     }
 
@@ -229,6 +244,10 @@ mod tests {
             ("{'id':1,'a':'cut\n{'id':2}", "1! 2:2"),
             ("{'id':1,'a':[\n{'id':2}\n{'id':3}", "1! 2:2 3:3"),
             ("{\n{'id':2}", "1! 2:2"),
+            (
+                "{'a':[\n{'a':'\\'[','b':[\n{'id':3},\n{'a':[\n{'id':5}\n{'id':6}",
+                "1! 2! 3:3 4! 5:5 6:6",
+            ),
             ("[INFO] up\n404 not found\n[1,2]\n {'id':4}", "1! 2! 3! 4:4"),
             ("{\n 'a': [\n  {\n   oops\n  }\n ]\n}\n{\n 'id': 2\n}", "1! 8:2"),
             ("[\n {\n  oops\n },\n {\n  'id': 2\n }\n]", "2! 5:2"),
@@ -245,6 +264,15 @@ mod tests {
                 "x".repeat(padding)
             );
             assert_eq!(outline(&text), "1:1 2:2");
+        }
+    }
+
+    /// Parsing from each of these lines to the end would take hours.
+    #[test]
+    fn lines_that_open_and_never_close_are_each_one_fault() {
+        for line in ["{\"events\":[\n", "{\"a\":\n", "[\n"] {
+            let text = line.repeat(200_000) + "{\"id\":7}";
+            assert!(outline(&text).ends_with(" 200000! 200001:7"), "{line}");
         }
     }
 

@@ -1,10 +1,10 @@
 //! Exports, a page at a time, so that memory stays flat and a slow reader holds no connection.
+//!
+//! Damage to the database does not stop one: it writes all that can still be read.
 
-use futures_util::Stream;
-use futures_util::stream::try_unfold;
-
-use super::backup::BackupLine;
-use super::csv::{csv_header, csv_row};
+use super::backup::{BackupLine, Summary};
+use super::csv;
+use super::listing::{Listing, Table};
 use crate::analytics::{Filter, SelectedIds};
 use crate::session::Session;
 use crate::store::{Store, StoreError, WHOLE_SESSIONS};
@@ -18,104 +18,171 @@ pub(crate) enum ExportFormat {
     Csv,
 }
 
-/// What comes next. Deleted ids and the secret follow the sessions, so that they cover whatever
-/// happened to those during the export.
-enum Next {
-    Sessions { is_first: bool },
-    Deleted { after: String },
-    Secret,
-    End,
+/// What comes next. The secret and the deleted ids precede the sessions, so that a backup that is
+/// cut short brings no deleted session back.
+enum Stage {
+    Start,
+    Deleted(Listing),
+    Sessions,
+    Done,
 }
 
-struct Export {
+enum Ids {
+    All(Listing),
+    Selected(Box<SelectedIds>),
+}
+
+pub(crate) struct Export {
     store: Store,
-    ids: SelectedIds,
     format: ExportFormat,
-    is_backup: bool,
-    next: Next,
-}
-
-/// Every session and, in JSON Lines, the deleted ids and the secret.
-pub(crate) fn backup(
-    store: &Store,
-    format: ExportFormat,
-) -> impl Stream<Item = Result<Vec<u8>, StoreError>> + Send + use<> {
-    stream(store, Filter::default(), format, format == ExportFormat::Jsonl)
-}
-
-/// The selected sessions, and nothing else.
-pub(crate) fn export(
-    store: &Store,
-    filter: Filter,
-    format: ExportFormat,
-) -> impl Stream<Item = Result<Vec<u8>, StoreError>> + Send + use<> {
-    stream(store, filter, format, false)
-}
-
-fn stream(
-    store: &Store,
-    filter: Filter,
-    format: ExportFormat,
-    is_backup: bool,
-) -> impl Stream<Item = Result<Vec<u8>, StoreError>> + Send + use<> {
-    let export = Export {
-        store: store.clone(),
-        ids: store.selected_ids(filter),
-        format,
-        is_backup,
-        next: Next::Sessions { is_first: true },
-    };
-    try_unfold(export, |mut export| async {
-        Ok(export.next_page().await?.map(|page| (page, export)))
-    })
+    stage: Stage,
+    ids: Ids,
+    /// Ids that are listed, and whose sessions are yet to be read.
+    unread: Vec<String>,
+    has_secret: bool,
+    summary: Summary,
 }
 
 impl Export {
-    async fn next_page(&mut self) -> Result<Option<Vec<u8>>, StoreError> {
-        let lines = match std::mem::replace(&mut self.next, Next::End) {
-            Next::Sessions { is_first } => {
-                let sessions = self.next_sessions().await?;
-                if self.format == ExportFormat::Csv {
-                    return self.csv(&sessions, is_first).map(Some);
-                }
-                sessions.into_iter().map(BackupLine::Session).collect()
-            }
-            Next::Deleted { after } => {
-                let ids = self.store.deleted_ids(after).await?;
-                let last = ids.last().cloned();
-                self.next = last.map_or(Next::Secret, |after| Next::Deleted { after });
-                ids.into_iter().map(BackupLine::Deleted).collect()
-            }
-            Next::Secret => Vec::from_iter(self.store.secret().await?.map(BackupLine::Secret)),
-            Next::End => return Ok(None),
-        };
+    /// Every session. In JSON Lines that is a backup, with the secret and the deleted ids.
+    pub(crate) fn of_everything(store: &Store, format: ExportFormat) -> Self {
+        Self::new(store, format, Ids::All(Listing::new(Table::Sessions)))
+    }
+
+    /// The selected sessions, and nothing else.
+    pub(crate) fn of_selected(store: &Store, format: ExportFormat, filter: Filter) -> Self {
+        Self::new(store, format, Ids::Selected(Box::new(store.selected_ids(filter))))
+    }
+
+    fn new(store: &Store, format: ExportFormat, ids: Ids) -> Self {
+        Self {
+            store: store.clone(),
+            format,
+            stage: Stage::Start,
+            ids,
+            unread: Vec::new(),
+            has_secret: false,
+            summary: Summary::default(),
+        }
+    }
+
+    /// Whether something may be missing or wrong, because the database is damaged.
+    pub(crate) fn met_damage(&self) -> bool {
+        self.summary.met_damage
+    }
+
+    /// Logs damage to the database, and records it in a backup's last line.
+    pub(crate) fn note_damage(&mut self, what: &str) {
+        tracing::error!("{what}");
+        self.summary.met_damage = true;
+    }
+
+    pub(crate) async fn next_page(&mut self) -> Result<Option<Vec<u8>>, StoreError> {
+        let is_backup = matches!((&self.ids, self.format), (Ids::All(_), ExportFormat::Jsonl));
         let mut page = Vec::new();
-        for line in lines {
-            line.write(self.store.liveness(), &mut page);
+        match &mut self.stage {
+            Stage::Start if is_backup => {
+                self.stage = Stage::Deleted(Listing::new(Table::Tombstones));
+                BackupLine::Start.write(self.store.liveness(), &mut page);
+                self.write_secret(&mut page).await?;
+            }
+            Stage::Start => {
+                self.stage = Stage::Sessions;
+                if self.format == ExportFormat::Csv {
+                    page = csv::header();
+                }
+                // With the first page, so that the API can still answer a failure with a status.
+                let first = self.next_sessions().await?;
+                self.write_sessions(first.unwrap_or_default(), &mut page);
+            }
+            Stage::Deleted(listing) => {
+                let ids = listing.next(&self.store).await?;
+                if listing.take_has_skipped() {
+                    self.note_damage("some of the deleted ids are damaged, and left out");
+                }
+                if ids.is_empty() {
+                    self.stage = Stage::Sessions;
+                }
+                ids.into_iter().for_each(|id| self.write(BackupLine::Deleted(id), &mut page));
+            }
+            Stage::Sessions => match self.next_sessions().await? {
+                Some(sessions) => self.write_sessions(sessions, &mut page),
+                None if is_backup => {
+                    self.stage = Stage::Done;
+                    // A session that reported during the export may have been the first to need it.
+                    self.write_secret(&mut page).await?;
+                    BackupLine::End(self.summary).write(self.store.liveness(), &mut page);
+                }
+                None => self.stage = Stage::Done,
+            },
+            Stage::Done => return Ok(None),
         }
         Ok(Some(page))
     }
 
-    async fn next_sessions(&mut self) -> Result<Vec<Session>, StoreError> {
-        let Some(ids) = self.ids.next(WHOLE_SESSIONS).await? else {
-            self.next =
-                if self.is_backup { Next::Deleted { after: String::new() } } else { Next::End };
-            return Ok(Vec::new());
+    async fn next_sessions(&mut self) -> Result<Option<Vec<Session>>, StoreError> {
+        if self.unread.is_empty() {
+            self.unread = self.next_ids().await?;
+        }
+        if self.unread.is_empty() {
+            return Ok(None);
+        }
+        let mut asked = self.unread.len().min(WHOLE_SESSIONS);
+        let (sessions, damaged, read) = loop {
+            match self.store.whole_sessions(&self.unread[..asked]).await {
+                Ok(whole) => break (whole.sessions, whole.damaged, whole.read),
+                // A broken page of the file fails the whole query, so the culprit is narrowed down.
+                Err(StoreError::Corrupt(_)) if asked > 1 => asked /= 2,
+                Err(StoreError::Corrupt(_)) => break (Vec::new(), self.unread[..1].to_vec(), 1),
+                Err(other) => return Err(other),
+            }
         };
-        self.next = Next::Sessions { is_first: false };
-        self.store.whole_sessions(&ids).await
+        self.unread.drain(..read);
+        for id in damaged {
+            self.note_damage(&format!("session {id} is damaged, and left out"));
+        }
+        Ok(Some(sessions))
     }
 
-    fn csv(&self, sessions: &[Session], is_first: bool) -> Result<Vec<u8>, StoreError> {
-        let mut page = Vec::new();
-        let mut writer = csv::Writer::from_writer(&mut page);
-        let header = is_first.then(|| csv_header().iter().map(|name| name.to_string()).collect());
-        let rows = sessions.iter().map(|s| csv_row(s, self.store.liveness()));
-        for row in header.into_iter().chain(rows) {
-            let written = writer.write_record(row);
-            written.map_err(|error| StoreError::Unavailable(error.to_string()))?;
+    async fn next_ids(&mut self) -> Result<Vec<String>, StoreError> {
+        let listing = match &mut self.ids {
+            Ids::All(listing) => listing,
+            Ids::Selected(ids) => return Ok(ids.next(WHOLE_SESSIONS).await?.unwrap_or_default()),
+        };
+        let ids = listing.next(&self.store).await?;
+        if listing.take_has_skipped() {
+            self.note_damage("part of the index of sessions is damaged, and they are left out");
         }
-        drop(writer);
-        Ok(page)
+        Ok(ids)
+    }
+
+    async fn write_secret(&mut self, page: &mut Vec<u8>) -> Result<(), StoreError> {
+        if self.has_secret {
+            return Ok(());
+        }
+        match self.store.secret().await {
+            Ok(None) => return Ok(()),
+            Ok(Some(secret)) => self.write(BackupLine::Secret(secret), page),
+            Err(StoreError::Corrupt(_)) => self.note_damage("the secret is damaged, and left out"),
+            Err(other) => return Err(other),
+        }
+        self.has_secret = true;
+        Ok(())
+    }
+
+    fn write_sessions(&mut self, sessions: Vec<Session>, page: &mut Vec<u8>) {
+        for session in sessions {
+            match self.format {
+                ExportFormat::Jsonl => self.write(BackupLine::Session(session), page),
+                ExportFormat::Csv => page.extend(csv::row(&session, self.store.liveness())),
+            }
+        }
+    }
+
+    fn write(&mut self, line: BackupLine, page: &mut Vec<u8>) {
+        match line.write(self.store.liveness(), page) {
+            true => self.summary.lines += 1,
+            false => self.note_damage("a session's stored JSON is damaged, and it is left out"),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The `import` and `export` commands.
+//! The `import` command.
 
 use std::fs::File;
 
@@ -27,7 +27,17 @@ fn lines(records: &[Value]) -> String {
 
 async fn import(database: &Database, content: impl AsRef<[u8]>) -> Output {
     database.file("in.json", content);
-    run(command(database).args(["import", "in.json"])).await
+    without_database(run(command(database).args(["import", "in.json"])).await)
+}
+
+/// Takes off the first line of standard error, which names the database.
+fn without_database(mut output: Output) -> Output {
+    let (first, rest) = output.stderr.split_once('\n').unwrap();
+    assert!(first.starts_with("importing into "), "{output:?}");
+    // These reports will one day be older than the default retention.
+    let rest = rest.split_inclusive('\n').filter(|line| !line.contains("--retention"));
+    output.stderr = rest.collect();
+    output
 }
 
 /// The exported sessions with their history, without the database's own secret.
@@ -85,7 +95,8 @@ async fn a_file_gives_the_same_sessions_however_it_was_saved() {
     ] {
         let database = Database::sqlite();
         let stdin = File::open(database.file("in", content)).unwrap();
-        let output = run(command(&database).args(["import", "-"]).stdin(stdin)).await;
+        let output =
+            without_database(run(command(&database).args(["import", "-"]).stdin(stdin)).await);
         assert_eq!((output.code, output.stderr.as_str()), (Some(0), ""), "{form}");
         assert_eq!(contents(&database).await, want, "{form}");
     }
@@ -98,7 +109,8 @@ async fn bad_lines_are_named_and_good_ones_kept() {
     let mistyped = envelope(9, [llm_heartbeat(0, json!({ "seq": -1 }))]).to_string();
     let content = [&good(1), &good(8)[..300], "", &good(2), &mistyped, "{\"a\":1}", &good(3)];
     database.file("in.json", content.join("\n"));
-    let output = run(command(&database).args(["import", "absent.json", "in.json"])).await;
+    let output =
+        without_database(run(command(&database).args(["import", "absent.json", "in.json"])).await);
     assert_eq!(output.code, Some(1));
     let want = [
         "absent.json: cannot read",
@@ -169,4 +181,33 @@ async fn senders_go_on_after_a_restore() {
     let deployment = collector.session(3).await["deployment"].clone();
     assert!(deployment.is_string());
     assert_eq!(restored.session(5).await["deployment"], deployment);
+}
+
+#[tokio::test]
+async fn it_names_its_database_and_warns_of_empty_input() {
+    let mut database = Database::new().await;
+    let name = database.url.split('?').next().unwrap().rsplit('/').next().unwrap().to_owned();
+    database.url = database.url.replace("postgres@", "postgres:hunter2@");
+    let output = run(command(&database).arg("import").arg(database.file("blank", "\n"))).await;
+    assert_eq!(output.code, Some(0));
+    assert!(output.stderr.contains(&format!("/{name}\n")), "{output:?}");
+    assert!(output.stderr.contains("blank is empty") && !output.stderr.contains("hunter2"));
+}
+
+#[tokio::test]
+async fn a_report_from_the_future_is_refused_past_a_days_slack() {
+    let in_hours =
+        |hours| format!("{:.3}", jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours));
+    let heartbeat = |at: &str, session| envelope_at(at, session, [llm_heartbeat(0, json!({}))]);
+    let records = [
+        heartbeat(&in_hours(23), 1),
+        heartbeat(&in_hours(25), 2),
+        heartbeat("9999-12-31T23:59:59.999Z", 3),
+        vllm_heartbeat(4, 7_000_000_000),
+    ];
+    let output = import(&Database::sqlite(), lines(&records)).await;
+    assert_eq!((output.code, &*output.stdout), (Some(1), "in.json: 1 imported, 3 refused\n"));
+    for want in ["in.json:2: `sentTs`", "in.json:3: `sentTs`", "in.json:4: `log_time`"] {
+        assert!(output.stderr.contains(&format!("{want} is more than a day in the")), "{output:?}");
+    }
 }

@@ -39,7 +39,7 @@ async fn a_released_database_is_exported_without_being_upgraded() {
     std::io::copy(&mut GzDecoder::new(&zipped[..]), &mut released).unwrap();
     database.file("hushbeat.db", released);
     let before = files(&database);
-    for (format, others) in [("csv", 1), ("jsonl", 2)] {
+    for (format, others) in [("csv", 1), ("jsonl", 4)] {
         let output = run(command(&database).args(["export", "--format", format])).await;
         assert_eq!((output.code, output.stdout.lines().count()), (Some(0), 158 + others));
     }

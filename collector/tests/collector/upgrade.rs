@@ -76,6 +76,8 @@ async fn a_released_backup_is_restored() {
         let output =
             run(command(&database).arg("import").arg(release.join("backup.jsonl.gz"))).await;
         assert_eq!(output.code, Some(0), "{output:?}");
+        let is_unmarked = release.ends_with("0.1.0");
+        assert_eq!(output.stderr.contains("cannot be checked"), is_unmarked, "{output:?}");
         check(&release, &database, &["quality"]).await;
     }
 }

@@ -89,7 +89,7 @@ pub(super) struct First<'a> {
 
 impl Store {
     pub(crate) async fn session(&self, id: &str) -> Result<Option<Session>, StoreError> {
-        Ok(self.whole_sessions(&[id.to_owned()]).await?.pop())
+        Ok(self.whole_sessions(&[id.to_owned()]).await?.sessions.pop())
     }
 
     pub(crate) async fn page(

@@ -58,15 +58,48 @@ async fn a_backup_restores_the_same_sessions_and_history_in_either_kind_of_store
 }
 
 #[tokio::test]
+async fn an_incomplete_backup_fails_and_brings_no_deleted_session_back() {
+    let saved = backup(&source().await.database).await;
+    let lines = Vec::from_iter(saved.split_inclusive('\n'));
+    let restore = async |files: &[String]| {
+        let database = Database::sqlite();
+        let paths = files.iter().enumerate().map(|(at, text)| database.file(&at.to_string(), text));
+        (run(command(&database).arg("import").args(paths)).await, database)
+    };
+    let (head, tail) = (lines[..10].concat(), lines[10..].concat());
+    for (case, text) in [
+        ("its first line alone", lines[0].to_owned()),
+        ("cut in a line", saved[..saved.len() - 20].to_owned()),
+        ("its tail", tail.clone()),
+        ("a line lost", head.clone() + &lines[11..].concat()),
+        ("cut, and then a whole one", head.clone() + &saved),
+    ] {
+        let (output, _) = restore(&[text]).await;
+        assert!(
+            output.code == Some(1) && output.stderr.contains("incomplete"),
+            "{case}: {output:?}"
+        );
+    }
+    for files in [&[head.clone(), tail][..], &[saved.repeat(2)]] {
+        let (output, _) = restore(files).await;
+        assert!(output.code == Some(0) && !output.stderr.contains("complete"), "{output:?}");
+    }
+
+    let (output, database) = restore(&[head]).await;
+    assert!(output.code == Some(1) && output.stderr.contains("cut short"), "{output:?}");
+    let restored = serve(&database).await;
+    restored.report(&images_at(SENT_AT, 2, 9, 1)).await;
+    assert_eq!(restored.get(&format!("/api/v1/sessions/{}", session_id(2))).await.status, 404);
+}
+
+#[tokio::test]
 async fn the_apis_export_has_the_selected_sessions_and_no_secret() {
     let collector = source().await;
     let export = collector.get("/api/v1/export?format=jsonl").await.text;
     let saved = backup(&collector.database).await;
-    assert_eq!((export.lines().count(), saved.lines().count()), (69, 71));
+    assert_eq!((export.lines().count(), saved.lines().count()), (69, 73));
     assert!(
-        saved.starts_with(&export)
-            && !export.contains(&session_id(2))
-            && !export.contains("secret")
+        saved.contains(&export) && !export.contains(&session_id(2)) && !export.contains("secret")
     );
 
     let mut line = records(&export).remove(0);
@@ -90,14 +123,18 @@ async fn a_changed_line_of_an_export_is_refused() {
     let collector = imported(&[envelope(1, [llm_initial(json!({}))])]).await;
     let saved = backup(&collector.database).await;
     let database = Database::sqlite();
-    for (from, to, cause) in
-        [("NVIDIA L40S", "/home/someone", "changed"), ("\"version\":1", "\"version\":2", "newer")]
-    {
+    let shown_id = |number| format!("\"sessionId\":\"{}", session_id(number));
+    for (from, to, cause) in [
+        ("NVIDIA L40S", "/home/someone", "changed"),
+        (&shown_id(1), &shown_id(2), "changed"),
+        (&session_id(1), &session_id(2), "changed"),
+        ("\"version\":1", "\"version\":99", "newer"),
+    ] {
         let file = database.file("changed.jsonl", saved.replace(from, to));
         let output = run(command(&database).arg("import").arg(file)).await;
         assert!(output.code == Some(1) && output.stderr.contains(cause), "{output:?}");
     }
-    assert_eq!(backup(&database).await, "");
+    assert!(!backup(&database).await.contains("sessionId"));
 }
 
 #[tokio::test]

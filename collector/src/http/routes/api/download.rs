@@ -4,14 +4,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 
 use super::BadQuery;
 use super::parameters::Filters;
 use super::query::Query;
 use crate::http::error::ApiError;
-use crate::store::Store;
-use crate::transfer::{self, ExportFormat};
+use crate::store::{Store, StoreError};
+use crate::transfer::{Export, ExportFormat};
 
 /// Export sessions
 ///
@@ -42,8 +42,11 @@ pub(super) async fn export(
     let headers =
         [(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)];
     // A failure now can still have a status. A later one breaks the connection.
-    let mut pages = transfer::export(&store, query.filter()?, format).boxed();
-    let first = pages.try_next().await?;
-    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(pages.fuse()));
+    let mut export = Export::of_selected(&store, format, query.filter()?);
+    let first = export.next_page().await?;
+    let rest = stream::try_unfold(export, |mut export| async {
+        Ok::<_, StoreError>(export.next_page().await?.map(|page| (page, export)))
+    });
+    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(rest.fuse()));
     Ok((headers, body).into_response())
 }
