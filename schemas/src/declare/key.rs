@@ -18,7 +18,7 @@ enum Form {
     Required,
     Defaulted,
     Optional,
-    JsonText { max_chars: Option<usize> },
+    JsonText { max_chars: Option<usize>, may_be_empty: bool },
 }
 
 pub(crate) const fn required(name: &'static str) -> Key {
@@ -35,9 +35,14 @@ pub(crate) const fn optional(name: &'static str) -> Key {
     Key { name, form: Form::Optional }
 }
 
-/// Required, and written as JSON text inside a string.
+/// Required, and written as JSON text inside a string. An empty string says nothing, as `{}` does.
 pub(crate) const fn json_text(name: &'static str, max_chars: Option<usize>) -> Key {
-    Key { name, form: Form::JsonText { max_chars } }
+    Key { name, form: Form::JsonText { max_chars, may_be_empty: true } }
+}
+
+/// Like [`json_text`], but never empty: that would be read as totals of zero.
+pub(crate) const fn json_totals(name: &'static str, max_chars: Option<usize>) -> Key {
+    Key { name, form: Form::JsonText { max_chars, may_be_empty: false } }
 }
 
 impl Key {
@@ -59,8 +64,11 @@ impl<T: Field> Place<T> for Key {
         reader.within(self.name, |reader| match (object.claim(self.name), self.form) {
             (None, _) if self.is_required() => Err(Rule::Missing),
             (None, _) => Ok(T::default()),
-            (Some(value), Form::JsonText { max_chars }) => {
+            (Some(value), Form::JsonText { max_chars, may_be_empty }) => {
                 let text = read_text(value, max_chars.unwrap_or(usize::MAX))?;
+                if text.is_empty() && may_be_empty {
+                    return Ok(T::default());
+                }
                 let inner: Json<'_> = serde_json::from_str(text).map_err(|_| Rule::NotJsonText)?;
                 T::read(&inner, reader)
             }
@@ -87,7 +95,7 @@ impl<T: Field> Place<T> for Key {
 
     fn describe(self, doc: &str, shape: &mut Shape) {
         let mut schema = T::schema();
-        if let Form::JsonText { max_chars } = self.form {
+        if let Form::JsonText { max_chars, .. } = self.form {
             schema = json_schema!({
                 "type": "string",
                 "contentMediaType": "application/json",

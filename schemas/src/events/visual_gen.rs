@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::declare::{Inline, defaulted, json_text, optional, required};
+use crate::declare::{Inline, defaulted, json_text, json_totals, optional, required};
 use crate::limits::{FLAGS_JSON_CHARS, METRICS_JSON_CHARS};
 use crate::{
     AttentionBackend, AttentionDtype, BatchSize, Bins, CacheBackend, CheckpointFormat, Counts,
@@ -156,7 +156,7 @@ fields! {
     /// VisualGen's totals since the process began.
     pub struct VisualGenSummary {
         /// VisualGen requests since the process began.
-        json_text("visualGenMetricsJson", Some(METRICS_JSON_CHARS)) => metrics: VisualGenMetrics,
+        json_totals("visualGenMetricsJson", Some(METRICS_JSON_CHARS)) => metrics: VisualGenMetrics,
         /// The most VisualGen requests that waited at once, on any one executor.
         required("peakNumQueuedRequests") => peak_queued: u32,
         /// The most VisualGen requests that ran at once, on any one executor.

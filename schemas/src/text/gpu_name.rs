@@ -41,11 +41,21 @@ const KNOWN_WORDS: &[&str] = &[
     "pcie",
     "hbm",
     "mig",
+    "me",
     "cmp",
     "ws",
     "sff",
+    "ac",
+    "lc",
+    "active",
+    "passive",
+    "tegra",
+    "(nvgpu)",
     "amd",
     "radeon",
+    "radeon(tm)",
+    "dual",
+    "slot",
     "instinct",
     "rx",
     "xt",
@@ -61,6 +71,7 @@ const KNOWN_WORDS: &[&str] = &[
     "arc",
     "arc(tm)",
     "iris",
+    "iris(r)",
     "xe",
     "flex",
     "gaudi",
@@ -100,9 +111,18 @@ const KNOWN_WORDS: &[&str] = &[
     "xp",
 ];
 
-/// `H100`, `80GB`, `HBM3e`, `MI300X` or `910B2`; a TPU's `v5e`; a MIG slice's `1g.10gb`.
+/// `H100`, `80GB`, `HBM3e`, `MI300X` or `910B2`, or a TPU's `v5e`.
 static MODEL_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    super::pattern(r"^(?:[A-Z]{0,4}\d{1,5}(?:[A-Z]{1,3}\d?|[a-z]|Ti)?|v\d[a-z]?|\dg\.\d{1,3}gb)$")
+    super::pattern(r"^(?:[A-Z]{0,4}\d{1,5}(?:[A-Z]{1,3}\d?|[a-z]|Ti)?|v\d[a-z]?)$")
+});
+
+/// A MIG slice, as `1g.10gb`, `1c.3g.20gb` or `1g.5gb+me`; or a family with its generation joined
+/// on, as `Trainium2`. Only these families, since `server17` would be a host's name.
+static COMPOUND: LazyLock<Regex> = LazyLock::new(|| {
+    super::pattern(concat!(
+        r"^(?:(?:\dc\.)?\dg\.\d{1,3}gb(?:\+(?:me|me\.all|gfx))?",
+        r"|(?i:trainium|inferentia|gaudi)\d|Ascend\d{3}(?:[A-Z]\d?)?)$",
+    ))
 });
 
 /// The longest real names have ten parts.
@@ -115,16 +135,28 @@ const MAX_CHARS: usize = 96;
 
 fn public_name(text: &str) -> Option<String> {
     let name = text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    let parts = || name.split([' ', '-']);
+    // One device id may stand for two models, as in `MI250X/MI250`.
+    let models = name.replace(" / ", "/");
+    let parts = || models.split([' ', '-', '/']);
+    let has_only_models_by_slashes = models
+        .split(' ')
+        .filter(|word| word.contains('/'))
+        .all(|word| word.split('/').all(is_model_number));
     let is_bare_number = |part: &&str| part.bytes().all(|byte| byte.is_ascii_digit());
     let is_public = name.len() <= MAX_CHARS
         && parts().count() <= MAX_PARTS
         && parts().filter(is_bare_number).count() <= MAX_BARE_NUMBERS
+        && has_only_models_by_slashes
         && parts().all(is_public_part);
     is_public.then_some(name)
 }
 
 fn is_public_part(part: &str) -> bool {
     KNOWN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(part))
-        || (part.len() <= MAX_MODEL_NUMBER_CHARS && MODEL_NUMBER.is_match(part))
+        || is_model_number(part)
+        || COMPOUND.is_match(part)
+}
+
+fn is_model_number(part: &str) -> bool {
+    part.len() <= MAX_MODEL_NUMBER_CHARS && MODEL_NUMBER.is_match(part)
 }

@@ -90,6 +90,7 @@ fn a_bad_value_is_refused_with_its_field_and_rule() {
             "llmApiConfigJson",
             Rule::WrongType("an object"),
         ),
+        (EXIT, metrics, json!(""), metrics, Rule::NotJsonText),
         (VISUAL_INITIAL, "warmupDurationSec", json!(-0.5), "warmupDurationSec", range),
         (EXIT, metrics, json!(format!("{{{}}}", " ".repeat(8191))), metrics, Rule::TooLong(8192)),
         (
@@ -117,6 +118,21 @@ fn values_at_the_bounds_are_accepted() {
         (EXIT, "visualGenMetricsJson", json!("{}")),
     ] {
         assert_eq!(parse(&wire_with(event, name, value)).unwrap().notes, [], "{name}");
+    }
+}
+
+#[test]
+fn an_empty_string_is_accepted_wherever_a_string_may_be_unknown() {
+    for event in [LLM_INITIAL, LLM_HEARTBEAT, VISUAL_INITIAL, VISUAL_HEARTBEAT, EXIT] {
+        for (name, value) in parameters(&mut wire(), event).iter() {
+            if value.is_string() && name != "visualGenMetricsJson" {
+                assert_eq!(parse(&wire_with(event, name, json!(""))).err(), None, "{name}");
+            }
+        }
+    }
+    for (event, name) in [(LLM_INITIAL, "featuresJson"), (VISUAL_INITIAL, "featuresJson")] {
+        let parsed = |text| parse(&wire_with(event, name, json!(text))).unwrap().envelope;
+        assert_eq!(parsed(""), parsed("{}"));
     }
 }
 
