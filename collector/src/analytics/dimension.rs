@@ -91,6 +91,14 @@ impl Dimension {
         }
     }
 
+    /// The session's value, for a dimension that needs neither its parts nor the time.
+    pub(crate) fn label_of(&self, session: &Session) -> Option<Value> {
+        match self.source {
+            Source::Text(label) | Source::Json(label) => Some(self.value(&label(session)?)),
+            Source::Status | Source::Fact => None,
+        }
+    }
+
     /// A stored word as the API shows it.
     pub(crate) fn value(&self, word: &str) -> Value {
         match self.source {

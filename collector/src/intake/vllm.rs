@@ -79,6 +79,8 @@ fn ingress_point(context: &str) -> IngressPoint {
     match context {
         "OPENAI_API_SERVER" | "API_SERVER" => IngressPoint::CliServe,
         "LLM_CLASS" => IngressPoint::LlmClass,
+        // Today's vLLM reports from a worker, which is not told how the engine was started.
+        "ENGINE_CONTEXT" => IngressPoint::Unset,
         _ => IngressPoint::Unknown,
     }
 }

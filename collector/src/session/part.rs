@@ -6,6 +6,7 @@ use hushbeat_schemas::{
     Ending, ExitStartup, FieldDoc, LlmConfig, StartupState, System, VisualGenConfig, fields_of,
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::document::{Document, Members, canonical};
@@ -16,6 +17,8 @@ pub(crate) const SETTING_PREFIX: &str = "setting.";
 
 /// The dimension that names the model of either runtime.
 pub(crate) const MODEL: &str = "model";
+
+const GPU_MEMORY: &str = "gpuMemoryMB";
 
 /// Stands for a setting that was reported as null, which is not the same as unknown.
 const UNSET: &str = "\"unset\"";
@@ -76,6 +79,15 @@ impl Part {
         PartId(i64::from_be_bytes(std::array::from_fn(|at| bytes[at])))
     }
 
+    /// The document, with null for a GPU's memory that is unknown.
+    pub(super) fn to_value(&self) -> Value {
+        let mut value = self.document.to_value();
+        if self.kind == PartKind::System && lacks_gpu_memory(&Members::of(self.document.text())) {
+            value[GPU_MEMORY] = Value::Null;
+        }
+        value
+    }
+
     /// Visits each dimension in which the part has a value, with that value as canonical JSON.
     pub(crate) fn for_each_fact(&self, mut visit: impl FnMut(&str, &str)) {
         let document = Members::of(self.document.text());
@@ -91,6 +103,9 @@ impl Part {
                 visit_known(dimension, self.kind.parallel_layout(&document).as_deref());
                 continue;
             };
+            if path == GPU_MEMORY && lacks_gpu_memory(&document) {
+                continue;
+            }
             let Some((object, name)) = path.split_once('.') else {
                 visit_known(dimension, document.get(path));
                 continue;
@@ -108,6 +123,12 @@ impl Part {
             visit_known(&dimension, Some(if json == "null" { UNSET } else { json }));
         }
     }
+}
+
+/// No GPU has 0 MiB: the driver would not say, as in a MIG container or on the GB10. This is decided
+/// on reading, so that it holds for what an earlier release stored.
+fn lacks_gpu_memory(system: &Members) -> bool {
+    system.get(GPU_MEMORY) == Some("0") && system.get("gpuCount") != Some("0")
 }
 
 impl PartKind {
@@ -179,6 +200,7 @@ impl PartKind {
                 ("tp", "tensorParallelSize"),
                 ("pp", "pipelineParallelSize"),
                 ("cp", "contextParallelSize"),
+                ("dp", "features.data_parallel_size"),
                 ("ep", "moeExpertParallelSize"),
             ],
             Self::VisualGen => &[
@@ -196,7 +218,13 @@ impl PartKind {
 
     /// As JSON. Unknown unless the tensor-parallel size is known.
     fn parallel_layout(self, config: &Members) -> Option<String> {
-        let size = |field| config.get(field)?.parse::<u64>().ok();
+        let size = |path: &str| {
+            let json = match path.split_once('.') {
+                Some((object, name)) => Members::of(config.get(object)?).get(name),
+                None => config.get(path),
+            };
+            json?.parse::<u64>().ok()
+        };
         size("tensorParallelSize")?;
         let sizes = self.parallel_sizes().iter().filter_map(|(short, field)| {
             let size = size(field).filter(|size| *size > 1)?;

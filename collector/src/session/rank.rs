@@ -73,6 +73,10 @@ impl<T> Newest<T> {
     pub(crate) fn get(&self) -> Option<&T> {
         self.0.as_ref().map(|ranked| &ranked.value)
     }
+
+    pub(super) fn rank(&self) -> Option<Rank> {
+        self.0.as_ref().map(|ranked| ranked.rank)
+    }
 }
 
 impl Newest<String> {

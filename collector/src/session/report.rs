@@ -17,6 +17,9 @@ use super::{Session, plain};
 
 const VLLM: &str = "vllm";
 
+/// Fixed in vLLM's reporter.
+const VLLM_INTERVAL_SEC: u32 = 600;
+
 /// One body, allowlisted. It still holds guessable hashes, so it is never stored as it is.
 #[derive(Clone, Debug)]
 pub(crate) struct Report {
@@ -151,6 +154,9 @@ impl Report {
             draft.state.system = rank.of(system);
             draft.state.llm_config = rank.of(config);
             draft.add_ingress_point(description.ingress_point.unwrap_or_default());
+        } else {
+            // Its rank keeps the time of the newest heartbeat, for the session's duration.
+            draft.state.interval_sec = rank.of(VLLM_INTERVAL_SEC);
         }
         draft.finish(self.id)
     }

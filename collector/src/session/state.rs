@@ -166,7 +166,21 @@ impl State {
     }
 
     pub(crate) fn duration_sec(&self) -> Option<i64> {
-        self.duration_sec.get().copied().map(i64::from)
+        self.duration_sec.get().copied().map(i64::from).or_else(|| self.vllm_duration_sec())
+    }
+
+    /// vLLM's own reports, the only ones without a schema, state no duration. It is the time from
+    /// the first to the newest heartbeat: by vLLM's clock if both are known, or else by ours.
+    fn vllm_duration_sec(&self) -> Option<i64> {
+        if self.schema_version().is_some() {
+            return None;
+        }
+        let first = self.sender.rank().filter(|rank| rank.is_definitive);
+        let elapsed_ms = match first.zip(self.interval_sec.rank()) {
+            Some((first, newest)) => newest.sent_ms.saturating_sub(first.sent_ms),
+            None => self.last_seen_ms - self.first_seen_ms,
+        };
+        Some(elapsed_ms / 1000).filter(|seconds| (1..=u32::MAX.into()).contains(seconds))
     }
 
     /// The furthest that the session is known to have come.

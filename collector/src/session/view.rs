@@ -58,7 +58,7 @@ pub(crate) struct SessionView {
     /// The highest heartbeat number.
     #[schema(required)]
     seq: Option<u32>,
-    /// By the sender's steady clock.
+    /// By the sender's steady clock. For vLLM's own reports, from the first to the newest.
     #[schema(required)]
     session_duration_sec: Option<u32>,
     /// The name of the ingest token.
@@ -126,7 +126,7 @@ impl Session {
             last_seen: format_moment(state.last_seen_ms),
             initial_report: state.initial_report.label(),
             seq: state.seq,
-            session_duration_sec: state.duration_sec.get().copied(),
+            session_duration_sec: state.duration_sec().and_then(|seconds| seconds.try_into().ok()),
             source: owned(state.source.text()),
             ingress_point: owned(state.ingress_point.text()),
             disagg_role: owned(state.disagg_role.text()),
@@ -148,7 +148,7 @@ impl Session {
     }
 
     fn part(&self, id: PartId) -> Option<Value> {
-        Some(self.parts.get(&id)?.document.to_value()).filter(Value::is_object)
+        Some(self.parts.get(&id)?.to_value()).filter(Value::is_object)
     }
 
     fn pipeline(&self) -> Option<Value> {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use crate::analytics::Dimension;
 use crate::session::{Liveness, PartKind, Pipeline, Session};
 
 const SESSION_COLUMNS: [&str; 20] = [
@@ -39,6 +40,17 @@ const NESTED_COLUMNS: [(&str, &str); 5] = [
     ("visualGen.metrics", "/visualGen/metrics"),
 ];
 
+/// Each is the column of the same name, or zero where another session counts the same requests.
+/// So these add up to the summary's totals.
+const COUNTED_COLUMNS: [(&str, &str); 5] = [
+    ("countedRequests", "requests"),
+    ("countedErrors", "errors"),
+    ("countedPromptTokens", "promptTokens"),
+    ("countedGeneratedTokens", "generatedTokens"),
+    ("countedReusedTokens", "reusedTokens"),
+];
+
+/// New columns go at the end, since a script may count them.
 fn columns() -> &'static [&'static str] {
     static COLUMNS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         let mut columns = SESSION_COLUMNS.to_vec();
@@ -48,6 +60,12 @@ fn columns() -> &'static [&'static str] {
             }
         }
         columns.extend(NESTED_COLUMNS.map(|(name, _)| name));
+        columns.extend(COUNTED_COLUMNS.map(|(name, _)| name));
+        for dimension in Dimension::fixed() {
+            if !columns.contains(&dimension.name.as_str()) {
+                columns.push(&dimension.name);
+            }
+        }
         columns
     });
     &COLUMNS
@@ -67,6 +85,19 @@ pub(super) fn row(session: &Session, liveness: Liveness) -> Vec<u8> {
         part.for_each_fact(|name, json| {
             facts.insert(name.to_owned(), serde_json::from_str(json).unwrap_or_default());
         });
+    }
+    for dimension in Dimension::fixed() {
+        if let Some(value) = dimension.label_of(session) {
+            facts.insert(dimension.name.clone(), value);
+        }
+    }
+    for (counted, name) in COUNTED_COLUMNS {
+        let counts = match name {
+            "errors" => session.state.counts_errors(),
+            _ => session.state.counts_requests(),
+        };
+        let amount = amounts[name].as_i64().map(|amount| if counts { amount } else { 0 });
+        facts.insert(counted.to_owned(), amount.into());
     }
     let value = |name: &str| match NESTED_COLUMNS.iter().find(|(nested, _)| *nested == name) {
         Some((_, pointer)) => view.pointer(pointer),

@@ -2,8 +2,10 @@
 
 mod backup;
 mod cluster;
+mod csv_export;
 mod days;
 mod filters;
+mod gpus;
 mod merge;
 mod packs;
 mod removal;

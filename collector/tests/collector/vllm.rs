@@ -48,6 +48,8 @@ async fn each_value_is_mapped_or_is_unknown() {
         (json!({ "gpu_memory_per_device": -1 }), "/system/gpuMemoryMB", json!(null)),
         (json!({ "vllm_version": "0.9.2rc1+acme" }), "/version", json!("0.9.2rc1")),
         (json!({ "context": "LLM_CLASS" }), "/ingressPoint", json!("llm_class")),
+        (json!({ "context": "ENGINE_CONTEXT" }), "/ingressPoint", json!(null)),
+        (json!({ "gpu_memory_per_device": 0 }), "/system/gpuMemoryMB", json!(null)),
         (json!({ "model_architecture": "AcmeForCausalLM" }), architecture, json!("other")),
         (
             json!({ "model_architecture": "TransformersForCausalLM(Acme)" }),
@@ -99,5 +101,32 @@ async fn a_body_needs_its_id_and_its_time() {
     ] {
         let reply = collector.post("/ingest/vllm", &body).await;
         assert_eq!((reply.status, &reply.json()["error"]["field"]), (422, &field));
+    }
+}
+
+#[tokio::test]
+async fn the_duration_runs_from_the_first_report_to_the_newest_heartbeat() {
+    let collector = Collector::start().await;
+    let first = |session| vllm_first(session, json!({}));
+    for (session, bodies, want) in [
+        (1, vec![first(1)], json!(null)),
+        (2, vec![first(2), vllm_heartbeat(2, 1200), vllm_heartbeat(2, 600)], json!(1200)),
+        (3, vec![vllm_heartbeat(3, 1200), first(3)], json!(1200)),
+    ] {
+        assert_eq!(session_after(&collector, session, &bodies).await["sessionDurationSec"], want);
+    }
+    assert_eq!(collector.json("/api/v1/sessions?sessionDuration=le_1h").await["total"], 2);
+}
+
+#[tokio::test]
+async fn data_parallelism_is_part_of_the_layout() {
+    let collector = Collector::start().await;
+    for (session, tensor, data, layout) in
+        [(1, 1, 8, "dp8"), (2, 2, 4, "tp2+dp4"), (3, 1, 1, "single")]
+    {
+        let sizes = json!({ "tensor_parallel_size": tensor, "data_parallel_size": data });
+        session_after(&collector, session, &[vllm_first(session, sizes)]).await;
+        let found = collector.json(&format!("/api/v1/sessions?llm.parallelLayout={layout}")).await;
+        assert_eq!(found["sessions"][0]["sessionId"], session_id(session));
     }
 }

@@ -136,8 +136,10 @@ impl<'a> Draft<'a> {
         self.add_runtime_kind(usage.runtime_kind);
         self.add_origin(&usage.origin);
         if let Some(system) = &usage.system {
+            // A slow probe finds the GPUs after the initial report, which then gives way.
+            let knows_gpus = system.gpu_count > 0;
             let system = self.add_part(PartKind::System, plain::system(system, None));
-            self.state.system = rank.definitive(false).of(system);
+            self.state.system = rank.definitive(knows_gpus).of(system);
         }
         if let Some(llm) = &usage.llm {
             if let Some(config) = &llm.config {

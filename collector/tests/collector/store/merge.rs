@@ -65,7 +65,8 @@ async fn results(collector: &Collector, ignored: &[&str]) -> Vec<Value> {
     let export = collector.get("/api/v1/export").await.text;
     let results = Vec::from_iter(export.lines().map(|line| {
         let mut session: Value = serde_json::from_str(line).unwrap();
-        for pointer in ["/sessionId"].iter().chain(ignored) {
+        let of_id = ["/sessionId", "/hushbeatExport/id", "/hushbeatExport/checksum"];
+        for pointer in of_id.iter().chain(ignored) {
             session.pointer_mut(pointer).unwrap().take();
         }
         session
