@@ -110,6 +110,22 @@ test("the read token is asked for, checked, kept and never shown", async (contex
   await reader.close(/status of 401/);
 });
 
+test("a read token works behind a proxy's basic auth", async (context) => {
+  const collector = await startCollector({ HUSHBEAT_READ_TOKEN: "read-token" });
+  const proxy = await startProxy(collector.url, "/tools/hushbeat");
+  context.after(() => Promise.all([proxy.stop(), collector.stop()]));
+  proxy.login = "me:password";
+  await collector.post(sender("1.0.0")({ requests: 7 }));
+  const httpCredentials = { username: "me", password: "password" };
+  const reader = await Reader.open(browser, proxy.url, { httpCredentials });
+  await reader.visit("");
+  await reader.page.getByLabel("Read token").fill("read-token");
+  await reader.after(() => reader.page.keyboard.press("Enter"));
+  assert.equal((await reader.stat("Requests")).value, 7);
+  assert.equal(proxy.challenges, 1, "the reader is asked for the password once");
+  await reader.close(/status of 40[13]/);
+});
+
 test("a failure stays in its card, and an outage keeps the last figures", async (context) => {
   const { collector, proxy, reader, page } = await start(context);
   await collector.post(sender("1.0.0")({ requests: 7 }));

@@ -94,7 +94,13 @@ impl Admission {
         }
         if let Some(role) = policy.role {
             let presented = tokens::presented(request.uri(), request.headers());
-            if let Some(name) = self.tokens.check(role, presented.as_deref())? {
+            let name = match self.tokens.check(role, presented.as_deref()) {
+                Err(_) if tokens::is_beside_basic_auth(request.headers()) => {
+                    return Err(ApiError::UnauthorizedBehindProxy(role));
+                }
+                checked => checked?,
+            };
+            if let Some(name) = name {
                 request.extensions_mut().insert(TokenName(name.to_owned()));
             }
         }

@@ -32,6 +32,8 @@ pub(crate) enum ApiError {
     },
     #[error("this needs {}, sent as `Authorization: Bearer TOKEN`", .0.wanted())]
     Unauthorized(Role),
+    #[error("this needs {}, sent as `Hushbeat-Token: TOKEN`", .0.wanted())]
+    UnauthorizedBehindProxy(Role),
     #[error("this token is of another kind; this needs {}", .0.wanted())]
     Forbidden(Role),
     #[error(
@@ -66,6 +68,7 @@ impl ApiError {
             Self::BadBody(_) => (StatusCode::BAD_REQUEST, "bad_body"),
             Self::BadQuery { .. } => (StatusCode::BAD_REQUEST, "bad_query"),
             Self::Unauthorized(_) => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            Self::UnauthorizedBehindProxy(_) => (StatusCode::FORBIDDEN, "unauthorized"),
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Self::ForeignHost => (StatusCode::FORBIDDEN, "foreign_host"),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),

@@ -135,11 +135,13 @@ async fn without_tokens_a_foreign_page_is_refused() {
 async fn a_token_has_a_header_of_its_own_beside_a_proxys_basic_auth() {
     let collector =
         Collector::on(&Database::sqlite()).env("HUSHBEAT_READ_TOKEN", "secret").start().await;
-    for (token, want) in [("secret", 200), ("wrong", 401)] {
+    for (token, want) in [("secret", 200), ("wrong", 403), ("", 403)] {
         let request = collector.request(Method::GET, "/api/v1/summary");
         let request = request.basic_auth("me", Some("secret")).header("hushbeat-token", token);
         assert_eq!(Reply::to(request).await.status, want);
     }
+    let added_by_proxy = collector.request(Method::GET, "/api/v1/summary").bearer_auth("secret");
+    assert_eq!(Reply::to(added_by_proxy.header("hushbeat-token", "")).await.status, 200);
 }
 
 #[tokio::test]

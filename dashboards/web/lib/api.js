@@ -29,10 +29,11 @@ export const token = {
 };
 
 export class ApiError extends Error {
-  /** @param {number} status 0 when there was no answer. @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status 0 when there was no answer. @param {string} message @param {string} [code] The collector's. */
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -52,9 +53,9 @@ export function apiUrl(path, query = {}) {
 
 /** @param {string} url @param {AbortSignal} [signal] */
 export async function fetchText(url, signal) {
-  const bearer = token.get();
-  /** @type {HeadersInit} */
-  const headers = bearer ? { Authorization: `Bearer ${bearer}` } : {};
+  // Not in `Authorization`, where it would replace a proxy's basic auth. Sent even if empty, so
+  // that the collector refuses with 403: at a 401, the browser would forget the proxy's password.
+  const headers = { "Hushbeat-Token": token.get() ?? "" };
   let response, text;
   try {
     response = await fetch(url, { headers, signal, cache: "no-store" });
@@ -64,7 +65,7 @@ export async function fetchText(url, signal) {
   }
   const date = Date.parse(response.headers.get("Date") ?? "");
   if (!Number.isNaN(date)) clockSkewMs = date - Date.now();
-  if (!response.ok) throw new ApiError(response.status, reason(response.status, text));
+  if (!response.ok) throw refusal(response.status, text);
   if (response.headers.get("Content-Type")?.startsWith("text/html")) {
     throw new ApiError(502, "A proxy answered with a page of its own. Reload to sign in to it.");
   }
@@ -72,10 +73,12 @@ export async function fetchText(url, signal) {
 }
 
 /** @param {number} status @param {string} body */
-function reason(status, body) {
+function refusal(status, body) {
   try {
-    return String(JSON.parse(body).error.message);
+    const { message, code } = JSON.parse(body).error;
+    return new ApiError(status, String(message), code);
   } catch {
-    return `The collector, or a proxy before it, answered with status ${status}.`;
+    const message = `The collector, or a proxy before it, answered with status ${status}.`;
+    return new ApiError(status, message);
   }
 }

@@ -50,7 +50,7 @@ export async function compose(route, signal) {
 
 /** @param {Route} route @param {ApiError} error @returns {Screen} */
 function obstacle(route, error) {
-  if (error.status === 401 || (error.status === 403 && token.get())) {
+  if (error.code === "unauthorized" || error.code === "forbidden") {
     const refused = token.get() !== null;
     token.forget();
     return { title: "Sign in", content: signIn(refused), error };

@@ -1,4 +1,4 @@
-// A reverse proxy that puts a collector under a path prefix, and can pretend that it is down.
+// A reverse proxy that puts a collector under a path prefix, and can ask for a password or be down.
 
 import { once } from "node:events";
 import { createServer, request } from "node:http";
@@ -10,6 +10,10 @@ export async function startProxy(target, prefix) {
   const server = createServer((incoming, reply) => {
     const { url = "", method, headers } = incoming;
     if (url !== prefix && !url.startsWith(`${prefix}/`)) return reply.writeHead(404).end();
+    if (proxy.login && headers.authorization !== `Basic ${btoa(proxy.login)}`) {
+      proxy.challenges += 1;
+      return reply.writeHead(401, { "WWW-Authenticate": 'Basic realm="tools"' }).end();
+    }
     if (proxy.failing?.test(url)) return reply.writeHead(502).end("<h1>Bad Gateway</h1>");
     const forwarded = request(target + url.slice(prefix.length), { method, headers }, (answer) =>
       answer.pipe(reply.writeHead(answer.statusCode ?? 502, answer.headers)),
@@ -21,6 +25,10 @@ export async function startProxy(target, prefix) {
     url: `http://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}${prefix}`,
     /** The paths that get a 502. @type {RegExp | undefined} */
     failing: undefined,
+    /** The `USER:PASSWORD` that it asks for. */
+    login: "",
+    /** How often it has asked. */
+    challenges: 0,
     stop: () => server.close().closeAllConnections(),
   };
   return proxy;

@@ -13,6 +13,9 @@ use crate::http::error::ApiError;
 use crate::http::role::Role;
 use crate::intake::text;
 
+/// For callers whose `Authorization` belongs to a proxy.
+const TOKEN_HEADER: &str = "hushbeat-token";
+
 /// Only the digest is kept: it cannot be logged, and comparing it hides the token's length.
 struct Token {
     digest: [u8; 32],
@@ -99,14 +102,21 @@ impl Tokens {
     }
 }
 
+/// Whether the request has our header beside a proxy's basic auth. A browser forgets that password
+/// at any 401, and would ask its reader again.
+pub(super) fn is_beside_basic_auth(headers: &HeaderMap) -> bool {
+    let authorization = headers.get(header::AUTHORIZATION);
+    headers.contains_key(TOKEN_HEADER)
+        && authorization.is_some_and(|value| value.as_bytes().starts_with(b"Basic "))
+}
+
 /// The token of a request. vLLM can send no header, so its token may be in the path.
-/// `Hushbeat-Token` is for callers whose `Authorization` belongs to a proxy.
 pub(super) fn presented<'r>(uri: &'r Uri, headers: &'r HeaderMap) -> Option<Cow<'r, [u8]>> {
     const SCHEME: &[u8] = b"bearer ";
     if let Some(token) = uri.path().strip_prefix("/ingest/vllm/") {
         return Some(percent_decode_str(token).into());
     }
-    if let Some(token) = headers.get("hushbeat-token") {
+    if let Some(token) = headers.get(TOKEN_HEADER).filter(|token| !token.is_empty()) {
         return Some(token.as_bytes().trim_ascii().into());
     }
     let value = headers.get(header::AUTHORIZATION)?.as_bytes();
