@@ -1,12 +1,21 @@
-//! Dimensions, measures and queries. All of it is derived from the store.
+//! Dimensions, measures, segments and queries. All of it is derived from the store.
 
+mod compaction;
 mod dimension;
 mod filter;
 mod measure;
-pub(crate) mod pack;
+mod partitions;
 mod query;
+mod scan;
+mod segment;
+#[cfg(test)]
+mod tests;
+mod unused_parts;
+mod worker;
 
+pub(crate) use self::compaction::CompactionLag;
 pub(crate) use self::dimension::Dimension;
-pub(crate) use self::filter::{Days, Filter};
+pub(crate) use self::filter::Filter;
 pub(crate) use self::measure::{Group, Phase};
 pub(crate) use self::query::{Cursor, MAX_KEYS, Order, SelectedIds, Sort, Summary, Totals};
+pub(crate) use self::scan::{Batch, Scan};

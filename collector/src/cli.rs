@@ -1,6 +1,7 @@
 //! Runs the command that the command line names.
 
 mod args;
+mod check;
 mod duration;
 mod environment;
 mod export;
@@ -45,6 +46,7 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::Import(args) => import::run(args).await,
+        Command::Check(args) => check::run(args).await,
         Command::Export(args) => export::run(args).await.map(|()| ExitCode::SUCCESS),
     }
 }

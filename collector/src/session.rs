@@ -20,7 +20,7 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub(crate) use day::{DAY_MS, Day, format_moment, is_future};
+pub(crate) use day::{DAY_MS, Day, Days, format_moment, is_future};
 pub(crate) use document::{Document, Members, canonical, canonical_text};
 pub(crate) use history::History;
 pub(crate) use part::{MODEL, Part, PartId, PartKind, SETTING_PREFIX};
@@ -50,6 +50,21 @@ impl Session {
         self.parts.extend(other.parts.clone());
         let named = self.state.part_ids();
         self.parts.retain(|id, _| named.contains(&Some(*id)));
+    }
+
+    pub(crate) fn last_day(&self) -> Day {
+        Day::of(self.state.last_seen_ms)
+    }
+
+    /// The first of its days that is at hand. The baseline is no day.
+    pub(crate) fn oldest_day(&self) -> Day {
+        let mut days = self.history.days().map(|(day, _)| day);
+        days.find(|day| *day != Day::BASELINE).unwrap_or(self.last_day())
+    }
+
+    /// Whether every part that its state names is at hand.
+    pub(crate) fn has_its_parts(&self) -> bool {
+        self.state.part_ids().iter().flatten().all(|id| self.parts.contains_key(id))
     }
 
     /// Dates at `now_ms` whatever a wrong clock dated in the future, so that the session can fall

@@ -1,42 +1,53 @@
-//! The database: durable writes in batches, and queries over packed copies of the sessions.
+//! The source of truth, in SQL: durable writes in batches, deletion and retention.
 //!
 //! It keeps no state of its own, so any number of collectors can share one server.
 //! `migrations/` explains the tables.
 
+mod backfill;
 mod bulk;
-pub(crate) mod connection;
-pub(crate) mod error;
+mod changes;
+mod connection;
+mod damage;
+pub(crate) mod days;
+mod error;
 mod last_retention;
+mod log_file;
 mod notes;
 mod open;
 pub(crate) mod parts;
 mod queue;
+mod readiness;
 mod remove;
 mod retention;
 pub(crate) mod rows;
 mod secret;
-pub(crate) mod sql;
+mod sql;
+mod supervise;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
+mod upgrade;
 mod write;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify, OnceCell, Semaphore};
 
-pub(crate) use self::error::{OpenError, StoreError};
-pub(crate) use self::notes::Note;
+pub(crate) use self::bulk::{WHOLE_SESSIONS, read_whole};
+pub(crate) use self::changes::{
+    Change, DayRanges, PARTITION_SLOTS, Pending, Slot, partition_and_slot, session_number,
+};
+pub(crate) use self::connection::Connection;
+pub(crate) use self::damage::{damaged_numbers, printable_id};
+pub(crate) use self::error::{OpenError, StoreError, retry_conflicts};
+pub(crate) use self::notes::{Note, note_counts};
 pub(crate) use self::open::Location;
-pub(crate) use self::rows::WHOLE_SESSIONS;
-
-use self::connection::Connection;
-use self::error::retry_conflicts;
-use self::sql::{Row, Sql};
-use self::write::Batch;
-use crate::analytics::pack;
+pub(crate) use self::parts::Parts;
+pub(crate) use self::remove::REMOVED_AT_ONCE;
+pub(crate) use self::sql::{Param, Row, Sql};
+pub(crate) use self::supervise::supervise;
+use self::write::{Batch, LeftOut};
 use crate::session::{Day, Liveness, Report, Secret};
 
 /// Reports waiting for their commit: about a second of the slowest store's work.
@@ -85,10 +96,11 @@ pub(crate) struct Database {
     secret: OnceCell<Secret>,
     notes: notes::PendingNotes,
     flushing_notes: Mutex<()>,
-    last_write_failed: AtomicBool,
-    pub(crate) columns: pack::Cache,
-    /// Tells the packer that somebody is reading.
-    pub(crate) queried: Notify,
+    last_stored: readiness::LastStored,
+    /// One fewer than the readers, so that queries never keep compaction from a connection.
+    pub(crate) scan_turns: Semaphore,
+    /// Wakes the task that empties SQLite's log.
+    erased: Notify,
 }
 
 impl Store {
@@ -102,10 +114,13 @@ impl Store {
             secret: OnceCell::new(),
             notes: Default::default(),
             flushing_notes: Default::default(),
-            last_write_failed: AtomicBool::new(false),
-            columns: Default::default(),
-            queried: Notify::new(),
+            last_stored: Default::default(),
+            scan_turns: Semaphore::new(open::READERS as usize - 1),
+            erased: Notify::new(),
         });
+        if !database.options.read_only {
+            database.number_old_sessions().await.map_err(OpenError::Upgrade)?;
+        }
         let queue = queue::Queue::start(database.clone(), capacity);
         Ok(Self { database, queue })
     }
@@ -135,23 +150,6 @@ impl Store {
         self.queue.len()
     }
 
-    /// Whether reports can be stored. After a failed write it tries one of its own, since a load
-    /// balancer sends no report to a collector that is not ready.
-    pub(crate) async fn check(&self) -> Result<(), StoreError> {
-        let database = &self.database;
-        if database.last_write_failed.load(Ordering::Relaxed) {
-            let probe = format!(
-                "INSERT INTO meta (name, value) VALUES ('probed', '{}') \
-                 ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-                database.now_ms()
-            );
-            return database.execute(&probe).await.map(drop);
-        }
-        let mut writer = database.pools.writers.acquire().await?;
-        let probe = Sql::new("SELECT count(*) FROM meta", []);
-        writer.fetch(probe).await.map(drop)
-    }
-
     /// Stores what is queued, and disconnects.
     pub(crate) async fn close(&self) {
         self.queue.close().await;
@@ -169,20 +167,20 @@ impl Database {
         Day::of(self.now_ms())
     }
 
-    /// Deletes some sessions for ever, and stores others. Returns which of those are deleted.
-    pub(crate) async fn commit(
-        &self,
-        deleted: &[String],
-        batch: &Batch,
-    ) -> Result<Vec<String>, StoreError> {
+    /// Deletes some sessions for ever, and stores others.
+    async fn commit(&self, deleted: &[String], batch: &Batch) -> Result<LeftOut, StoreError> {
         let committing = self.write(|| async {
             let mut transaction = self.begin_write().await?;
-            remove::remove_sessions(&mut transaction, deleted).await?;
-            remove::bury(&mut transaction, deleted).await?;
-            let left_out = write::merge_batch(&mut transaction, batch, self.today()).await?;
+            remove::remove_sessions(&mut transaction, deleted, self.now_ms()).await?;
+            remove::add_tombstones(&mut transaction, deleted).await?;
+            let left_out = write::merge_batch(&mut transaction, batch, self.now_ms()).await?;
             transaction.commit().await.map(|()| left_out)
         });
-        committing.await
+        let left_out = committing.await?;
+        self.last_stored.set(Some(std::time::Instant::now()));
+        // The rest of the batch is stored, whatever becomes of the marks.
+        let _ = self.mark_damaged(&left_out.damaged).await;
+        Ok(left_out)
     }
 
     /// Runs a transaction, again if it conflicts, for `WRITE_TIME` at most.
@@ -196,7 +194,9 @@ impl Database {
             }
             Ok(outcome) => outcome,
         };
-        self.last_write_failed.store(outcome.is_err(), Ordering::Relaxed);
+        if outcome.is_err() {
+            self.last_stored.set(None);
+        }
         outcome
     }
 

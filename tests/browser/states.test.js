@@ -72,7 +72,7 @@ test("a refresh brings new figures and keeps the reader's place", async (context
   assert.equal(await link.and(page.locator(":focus")).count(), 1);
 
   // A refresh that changes nothing leaves the old page up, and that page must still work.
-  const asked = page.waitForRequest(/api\/v1\/series/);
+  const asked = page.waitForRequest(/api\/v1\/batch/);
   await refreshUntil(reader, asked);
   await page.getByRole("button", { name: "Filter", exact: true }).dispatchEvent("click");
   await page.getByRole("checkbox", { name: "1.0.0" }).waitFor();
@@ -129,11 +129,14 @@ test("a read token works behind a proxy's basic auth", async (context) => {
 test("a failure stays in its card, and an outage keeps the last figures", async (context) => {
   const { collector, proxy, reader, page } = await start(context);
   await collector.post(sender("1.0.0")({ requests: 7 }));
-  proxy.failing = /series/;
+  proxy.misspelt = /series/g;
   await reader.visit("");
-  assert.match(await reader.card("Requests by day").innerText(), /could not be loaded.*502/s);
+  assert.match(
+    await reader.card("Requests by day").innerText(),
+    /could not be loaded.*a batch takes/s,
+  );
   assert.equal((await reader.stat("Requests")).value, 7);
-  proxy.failing = undefined;
+  proxy.misspelt = undefined;
   await reader.click(page.getByRole("button", { name: "Try again" }).first());
   await reader.checkLayout();
 
@@ -145,6 +148,23 @@ test("a failure stays in its card, and an outage keeps the last figures", async 
   proxy.failing = undefined;
   await refreshUntil(reader, page.getByRole("heading", { name: "No LLM sessions" }));
   await reader.close(/status of 502/);
+});
+
+test("a page asks in a batch, or one by one where a proxy refuses that", async (context) => {
+  const { collector, proxy, reader, page } = await start(context);
+  await collector.post(sender("1.0.0")({ requests: 7 }));
+  /** @type {string[]} */
+  const asked = [];
+  page.on("request", (request) => asked.push(request.url()));
+  const askedAlone = () => asked.some((url) => url.includes("/api/v1/summary"));
+  await reader.visit("");
+  assert(asked.some((url) => url.endsWith("/api/v1/batch")) && !askedAlone());
+
+  proxy.allowsOnlyGet = true;
+  await reader.after(() => page.reload());
+  assert.equal((await reader.stat("Requests")).value, 7);
+  assert(askedAlone());
+  await reader.close(/status of 405/);
 });
 
 test("old data is shown, and odd links get plain answers", async (context) => {

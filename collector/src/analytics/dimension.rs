@@ -27,7 +27,8 @@ pub(crate) struct Dimension {
     pub(crate) source: Source,
 }
 
-/// A session's value in a dimension. Packs store it: see `pack::column` before any change.
+/// A session's value in a dimension. Segments store it, so a change to an existing one must raise
+/// `FORMAT` in `segment/columns.rs`.
 pub(crate) type Label = fn(&Session) -> Option<Cow<'_, str>>;
 
 #[derive(Clone)]

@@ -1,16 +1,18 @@
-//! Queries. Each is one pass over the packs, which reads only the columns that it needs.
+//! The queries. Each is an `Aggregate`, which a `Scan` runs alone or in a batch.
 
+mod concurrency;
 mod counts;
-mod groups;
+mod deployments;
+mod grouping;
 mod ids;
 mod list;
-mod scan;
+mod tally;
 mod totals;
 
+pub(crate) use self::grouping::MAX_KEYS;
 pub(crate) use self::ids::SelectedIds;
 pub(crate) use self::list::{Cursor, Order, Sort};
-pub(crate) use self::scan::MAX_KEYS;
-pub(crate) use self::totals::{Summary, Totals};
+pub(crate) use self::tally::{Summary, Totals};
 use crate::store::StoreError;
 
 /// Rows in an answer that cannot be cut short, so that none outgrows memory.

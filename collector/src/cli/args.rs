@@ -40,6 +40,12 @@ written, and the exit code is 1.
 Example:
   hushbeat-collector export --output backup.jsonl.gz";
 
+const CHECK_HELP: &str = "\
+It changes nothing, and `serve` may be running. The exit code is 1 if anything is damaged.
+
+Example:
+  hushbeat-collector check --database sqlite://hushbeat.db";
+
 /// Collects hushbeat telemetry, and serves its API and dashboards.
 #[derive(Parser)]
 #[command(name = "hushbeat-collector", version, next_line_help = true, term_width = 100)]
@@ -59,6 +65,15 @@ pub(crate) enum Command {
     /// Write every session to a file or to standard output
     #[command(after_help = EXPORT_HELP)]
     Export(ExportArgs),
+    /// Read the whole database, and list what is damaged
+    #[command(after_help = CHECK_HELP)]
+    Check(CheckArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct CheckArgs {
+    #[command(flatten)]
+    pub(crate) database: DatabaseArg,
 }
 
 impl Command {
@@ -67,6 +82,7 @@ impl Command {
             Self::Serve(args) => &args.database,
             Self::Import(args) => &args.database,
             Self::Export(args) => &args.database,
+            Self::Check(args) => &args.database,
         }
     }
 }

@@ -59,7 +59,10 @@ pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
         import.is_clean = false;
     }
     let store = import.store;
-    store.pack().await.context("the import is stored, but not yet packed; `serve` will do that")?;
+    let compacting = async { store.recheck_damaged().await.and(store.compact().await) };
+    compacting
+        .await
+        .context("the import is stored, but not yet compacted; `serve` will do that")?;
     store.close().await;
     Ok(if import.is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -130,9 +133,13 @@ impl Import {
                 self.retention
             ));
         }
-        let deleted = imported.of_deleted_sessions;
-        let mut summary =
-            format!("{}: {} imported, {bad} refused", progress.name, imported.records - deleted);
+        let (deleted, damaged) = (imported.of_deleted_sessions, imported.of_damaged_sessions);
+        let stored = imported.records - deleted - damaged;
+        let mut summary = format!("{}: {stored} imported, {bad} refused", progress.name);
+        if damaged > 0 {
+            summary += &format!(", {damaged} of damaged sessions left out");
+            self.is_clean = false;
+        }
         if deleted > 0 {
             summary += &format!(", {deleted} of deleted sessions left out");
         }

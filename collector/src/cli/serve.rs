@@ -7,7 +7,7 @@ use anyhow::{anyhow, ensure};
 
 use super::args::ServeArgs;
 use crate::http::{self, Admission, AppState, Peers, Role, Tokens, limits};
-use crate::store::{Store, StoreOptions};
+use crate::store::{Store, StoreOptions, supervise};
 
 pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let tokens = Tokens::from_env()?;
@@ -50,7 +50,15 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
 
     let upkeep = tokio::spawn({
         let store = store.clone();
-        async move { tokio::join!(store.keep_retention(args.retention.duration), store.keep_packing()) }
+        async move {
+            tokio::join!(
+                supervise("compaction", || store.keep_compacting()),
+                supervise("retention", || store.keep_retention(args.retention.duration)),
+                supervise("removing unused settings", || store.keep_parts_used()),
+                supervise("checking for damage", || store.keep_checking()),
+                supervise("emptying the log file", || store.keep_log_file_empty()),
+            )
+        }
     });
     let state = AppState::new(store.clone(), manifests);
     let peers = Peers::new(args.rate_limit, args.trusted_proxy.concat(), connections);

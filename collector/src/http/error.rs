@@ -60,6 +60,8 @@ pub(crate) enum ApiError {
     SlowQuery,
     #[error("storage is unavailable; retry later")]
     Unavailable,
+    #[error("this session's stored data is damaged; `hushbeat-collector check` tells more")]
+    DamagedSession,
 }
 
 impl ApiError {
@@ -86,6 +88,7 @@ impl ApiError {
             Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
             Self::SlowQuery => (StatusCode::SERVICE_UNAVAILABLE, "slow_query"),
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Self::DamagedSession => (StatusCode::SERVICE_UNAVAILABLE, "damaged_session"),
         }
     }
 
@@ -122,6 +125,7 @@ impl From<StoreError> for ApiError {
         static LOGGED: Mutex<Option<Instant>> = Mutex::new(None);
         match cause {
             StoreError::Busy => Self::Overloaded,
+            StoreError::Damaged => Self::DamagedSession,
             StoreError::TimedOut => Self::SlowQuery,
             StoreError::TooManyRows => {
                 Self::BadQuery { field: Some("by".into()), message: cause.to_string().into() }

@@ -10,6 +10,8 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::analytics::CompactionLag;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct Answer {
     route: &'static str,
@@ -95,10 +97,20 @@ impl Metrics {
         self.notes.get_or_create(&[("reason", reason)]).inc_by(times.into());
     }
 
-    pub(crate) fn render(&self, queued: usize) -> String {
+    /// A lag that the database did not give is left out, since zero would say that all is well.
+    pub(crate) fn render(&self, queued: usize, lag: Option<CompactionLag>) -> String {
         self.queued.set(queued as i64);
+        let mut of_database = Registry::with_prefix("hushbeat_compaction");
+        if let Some(CompactionLag { pending, seconds }) = lag {
+            let help = "Changes to sessions that are not yet in segments";
+            of_database.register("pending_changes", help, ConstGauge::new(pending));
+            let help = "Age of the oldest change that is not yet in segments";
+            of_database.register("lag_seconds", help, ConstGauge::new(seconds));
+        }
         let mut text = String::new();
-        prometheus_text::encode(&mut text, &self.registry).expect("a String takes any write");
+        for registry in [&self.registry, &of_database] {
+            prometheus_text::encode(&mut text, registry).expect("a String takes any write");
+        }
         text
     }
 }

@@ -42,6 +42,24 @@ impl fmt::Display for Day {
     }
 }
 
+/// UTC days, inclusive.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Days {
+    pub(crate) from: Option<Day>,
+    pub(crate) to: Option<Day>,
+}
+
+impl Days {
+    /// Never the baseline, which is no day.
+    pub(crate) fn first(self) -> i64 {
+        self.from.map_or(Day::FIRST, |from| from.max(Day::FIRST)).0
+    }
+
+    pub(crate) fn last(self) -> i64 {
+        self.to.map_or(i32::MAX.into(), |to| to.0)
+    }
+}
+
 /// Not a day written as `2026-11-04`.
 pub(crate) struct NotADay;
 

@@ -58,14 +58,12 @@ impl History {
         self.0.iter().map(|(day, usage)| (*day, &**usage))
     }
 
-    /// Forgets the days before `cutoff`, unless there is no other. The last of them stays,
-    /// undated: the next day's usage is counted from it.
-    pub(crate) fn expire(&mut self, cutoff: Day) {
-        let mut kept = self.0.split_off(&cutoff);
-        if !kept.is_empty() {
-            kept.extend(self.0.pop_last().map(|(_, usage)| (Day::BASELINE, usage)));
-            self.0 = kept;
-        }
+    pub(crate) fn on(&self, day: Day) -> Option<&Usage> {
+        self.0.get(&day).map(|usage| &**usage)
+    }
+
+    pub(crate) fn before(&self, day: Day) -> Self {
+        Self(self.0.range(..day).map(|(day, usage)| (*day, usage.clone())).collect())
     }
 
     /// Counts on `last` what was dated later. The latest day holds all that those before it do.

@@ -3,6 +3,7 @@
 //! Postcard has no field names. So any change to `State`, `Usage` or a type in them needs a new
 //! version here, with the old types kept to read the old one.
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -42,6 +43,11 @@ impl Session {
 
     pub(crate) fn from_record(id: String, record: &[u8]) -> Result<Self, Damaged> {
         let (state, usage): (Box<State>, Box<Usage>) = decode(record)?;
+        let is_id = id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let is_moment = |moment_ms| (0..=Timestamp::MAX.as_millisecond()).contains(&moment_ms);
+        if !is_id || !is_moment(state.first_seen_ms) || !is_moment(state.last_seen_ms) {
+            return Err(Damaged);
+        }
         let history = History::starting(Day::of(state.last_seen_ms), usage);
         Ok(Self { id, state, history, parts: Default::default() })
     }

@@ -181,6 +181,15 @@ impl Usage {
         keep_greater(&mut self.visual_gen_bins, visual_gen_bins);
     }
 
+    /// Whether a merge with `other` would change nothing.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let Self { llm, llm_bins, visual_gen, visual_gen_bins } = other;
+        self.llm >= *llm
+            && self.llm_bins >= *llm_bins
+            && self.visual_gen >= *visual_gen
+            && self.visual_gen_bins >= *visual_gen_bins
+    }
+
     fn tallies(&self) -> impl Iterator<Item = &Tally> {
         self.llm.get().into_iter().chain(self.visual_gen.get())
     }

@@ -1,32 +1,75 @@
 //! Whole sessions, tombstones and the secret, as imports and exports need them.
 
+use super::connection::Connection;
 use super::error::retry_conflicts;
-use super::rows::{self, EarlierDays};
 use super::sql::{Row, Sql};
-use super::{Store, StoreError, parts};
-use crate::session::{Report, Secret, Session};
+use super::write::{Batch, LeftOut};
+use super::{Store, StoreError, days, parts, rows};
+use crate::session::{Day, Report, Secret, Session};
 
-/// What was found of the first `read` of some ids.
+/// Sessions worth asking `whole_sessions` for at once.
+pub(crate) const WHOLE_SESSIONS: usize = 64;
+
+/// Days that it holds at once, at a few KiB each, unless one session has more.
+const WHOLE_DAYS: i64 = 1024;
+
+/// What became of the first `read` of some ids. One that is in neither list is not there.
+#[derive(Default)]
 pub(crate) struct WholeSessions {
+    /// In the order of the ids, each with its parts and its days.
     pub(crate) sessions: Vec<Session>,
-    /// The ids of those that cannot be decoded.
     pub(crate) damaged: Vec<String>,
     pub(crate) read: usize,
 }
 
+/// Reads as many of `ids`, from the first on, as fit in a little memory: at least one.
+pub(crate) async fn read_whole(
+    snapshot: &mut Connection,
+    ids: &[String],
+) -> Result<WholeSessions, StoreError> {
+    let heads = rows::heads_by_id(snapshot, ids).await?.into_iter();
+    let id_of = |head: &rows::Head| head.as_ref().map_or_else(String::clone, |s| s.id.clone());
+    let mut heads = foldhash::HashMap::from_iter(heads.map(|head| (id_of(&head), head)));
+    let age = |session: &Session| session.last_day().0 - Day::of(session.state.first_seen_ms).0;
+    let (mut whole, mut held_days) = (WholeSessions::default(), 0);
+    for id in ids {
+        match heads.remove(id) {
+            Some(Ok(session)) => {
+                held_days += age(&session);
+                if held_days > WHOLE_DAYS && whole.read > 0 {
+                    break;
+                }
+                whole.sessions.push(session);
+            }
+            Some(Err(id)) => whole.damaged.push(id),
+            None => {}
+        }
+        whole.read += 1;
+    }
+
+    let wanted = whole.sessions.iter().map(|s| (&*s.id, if age(s) > 0 { days::ALL } else { 0..0 }));
+    for row in days::read(snapshot, &Vec::from_iter(wanted)).await? {
+        let session = &mut whole.sessions[row.session];
+        match row.usage() {
+            Ok(usage) if row.day < session.last_day() => session.history.restore(row.day, usage),
+            _ => whole.damaged.push(session.id.clone()),
+        }
+    }
+    whole.damaged.dedup();
+    whole.sessions.retain(|session| !whole.damaged.contains(&session.id));
+    parts::load(snapshot, &mut whole.sessions).await?;
+    Ok(whole)
+}
+
 impl Store {
-    /// The sessions that are still there, whole.
+    /// `read_whole`, in a snapshot of its own.
     pub(crate) async fn whole_sessions(&self, ids: &[String]) -> Result<WholeSessions, StoreError> {
         let reading = retry_conflicts(|| async {
             let mut snapshot = self.database.begin_snapshot().await?;
-            let stored = rows::load(&mut snapshot, ids, false).await?;
-            let mut sessions = Vec::from_iter(stored.into_iter().map(|row| row.session));
-            parts::load(&mut snapshot, &mut sessions).await?;
-            rows::load_days(&mut snapshot, &mut Vec::from_iter(&mut sessions), EarlierDays::All)
-                .await?;
-            snapshot.commit().await.map(|()| sessions)
+            let whole = read_whole(&mut snapshot, ids).await?;
+            snapshot.commit().await.map(|()| whole)
         });
-        Ok(WholeSessions { sessions: reading.await?, damaged: Vec::new(), read: ids.len() })
+        reading.await
     }
 
     /// A page of the sessions' ids, in order, from past `after`.
@@ -65,12 +108,13 @@ impl Store {
     }
 
     /// Deletes some sessions for ever and merges others, in one transaction and without queueing.
-    /// Returns the ids of those that were left out because they are deleted.
     pub(crate) async fn write_sessions(
         &self,
         deleted: &[String],
         sessions: Vec<Session>,
-    ) -> Result<Vec<String>, StoreError> {
-        self.database.commit(deleted, &sessions.into_iter().collect()).await
+    ) -> Result<LeftOut, StoreError> {
+        let mut batch = Batch::from_iter(sessions);
+        batch.replaces_damaged = true;
+        self.database.commit(deleted, &batch).await
     }
 }

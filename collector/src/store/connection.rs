@@ -115,8 +115,8 @@ impl Connection {
     async fn run_script(&mut self, text: String) -> Result<(), StoreError> {
         let text = AssertSqlSafe(text);
         match &mut self.link {
-            Link::Sqlite(link) => drop(sqlx::query(text).execute(&mut **link).await?),
-            Link::Postgres(link) => drop(sqlx::raw_sql(text).execute(&mut **link).await?),
+            Link::Sqlite(link) => _ = sqlx::query(text).execute(&mut **link).await?,
+            Link::Postgres(link) => _ = sqlx::raw_sql(text).execute(&mut **link).await?,
         }
         Ok(())
     }

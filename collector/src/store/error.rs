@@ -17,6 +17,8 @@ pub(crate) enum StoreError {
     Conflict,
     #[error("the database is damaged: {0}")]
     Corrupt(String),
+    #[error("stored data is damaged, or from a newer release")]
+    Damaged,
     #[error("the database failed: {0}")]
     Unavailable(String),
 }
@@ -45,7 +47,7 @@ impl From<serde_json::Error> for StoreError {
 
 impl From<Damaged> for StoreError {
     fn from(_: Damaged) -> Self {
-        Self::Corrupt("a stored session is unreadable, or from a newer release".to_owned())
+        Self::Damaged
     }
 }
 
@@ -92,6 +94,8 @@ pub(crate) enum OpenError {
          (migration {0}), and was left untouched; upgrade the collector, or name another database"
     )]
     Newer(i64),
+    #[error("cannot finish upgrading the database: {0}; start again to go on from there")]
+    Upgrade(StoreError),
 }
 
 /// Runs a transaction again, a little later each time, while it loses to other writers.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::connection::Connection;
 use super::sql::{Param, Sql};
 use super::{Database, Store, StoreError};
-use crate::analytics::Days;
-use crate::session::Day;
+use crate::session::{Day, Days};
 
 /// Distinct notes kept apart each day. Versions are the senders' to invent, so later ones are
 /// counted without theirs; every other member comes from a closed set.
@@ -121,50 +121,52 @@ impl Store {
         self.database.notes.add((self.database.today(), note), times.into());
     }
 
-    /// The notes of some days. An empty list of products or versions selects all.
-    pub(crate) async fn note_counts(
-        &self,
-        days: Days,
-        products: &[String],
-        versions: &[String],
-    ) -> Result<NoteCounts, StoreError> {
+    /// Stores the notes so far, so that a query finds them.
+    pub(crate) async fn flush_notes(&self) {
         self.database.flush_notes().await;
-        let mut filter = Sql::new(
-            "FROM notes WHERE day >= ? AND day <= ?",
-            [days.first().into(), days.last().into()],
-        );
-        for (column, values) in [("AND product", products), ("AND version", versions)] {
-            if !values.is_empty() {
-                let values = values.iter().map(|value| Param::sought(value)).collect();
-                filter.append(Sql::any_of(column, values, ""));
-            }
-        }
-        let sum = |of| format!("CAST(coalesce(sum({of}), 0) AS BIGINT)");
-        let totals = format!("SELECT {}, {}", sum("times * refused"), sum("times * (1 - refused)"));
-        let select = format!(
-            "SELECT refused, reason, nullif(product, ''), nullif(version, ''), nullif(field, ''), \
-             {}, max(day)",
-            sum("times")
-        );
-        let grouping = format!(
-            "GROUP BY refused, reason, product, version, field \
-             ORDER BY 6 DESC, refused, reason, product, version, field LIMIT {LISTED_NOTES}"
-        );
-        let mut snapshot = self.database.begin_snapshot().await?;
-        let mut totals = snapshot.fetch_one(filter.between(&totals, "")).await?;
-        let rows = snapshot.fetch_as(filter.between(&select, &grouping), |row| {
-            Ok(NoteCount {
-                refused: row.take::<i64>()? != 0,
-                reason: row.take()?,
-                product: row.take()?,
-                version: row.take()?,
-                field: row.take()?,
-                times: row.take()?,
-                last_day: Day(row.take()?),
-            })
-        });
-        let rows = rows.await?;
-        snapshot.commit().await?;
-        Ok(NoteCounts { refused: totals.take()?, dropped: totals.take()?, rows })
     }
+}
+
+/// The notes of some days. An empty list of products or versions selects all.
+pub(crate) async fn note_counts(
+    snapshot: &mut Connection,
+    days: Days,
+    products: &[String],
+    versions: &[String],
+) -> Result<NoteCounts, StoreError> {
+    let mut filter = Sql::new(
+        "FROM notes WHERE day >= ? AND day <= ?",
+        [days.first().into(), days.last().into()],
+    );
+    for (column, values) in [("AND product", products), ("AND version", versions)] {
+        if !values.is_empty() {
+            let values = values.iter().map(|value| Param::sought(value)).collect();
+            filter.append(Sql::any_of(column, values, ""));
+        }
+    }
+    let sum = |of| format!("CAST(coalesce(sum({of}), 0) AS BIGINT)");
+    let totals = format!("SELECT {}, {}", sum("times * refused"), sum("times * (1 - refused)"));
+    let select = format!(
+        "SELECT refused, reason, nullif(product, ''), nullif(version, ''), nullif(field, ''), \
+         {}, max(day)",
+        sum("times")
+    );
+    let grouping = format!(
+        "GROUP BY refused, reason, product, version, field \
+         ORDER BY 6 DESC, refused, reason, product, version, field LIMIT {LISTED_NOTES}"
+    );
+    let mut totals = snapshot.fetch_one(filter.between(&totals, "")).await?;
+    let rows = snapshot.fetch_as(filter.between(&select, &grouping), |row| {
+        Ok(NoteCount {
+            refused: row.take::<i64>()? != 0,
+            reason: row.take()?,
+            product: row.take()?,
+            version: row.take()?,
+            field: row.take()?,
+            times: row.take()?,
+            last_day: Day(row.take()?),
+        })
+    });
+    let rows = rows.await?;
+    Ok(NoteCounts { refused: totals.take()?, dropped: totals.take()?, rows })
 }

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::connection::Connection;
 use super::sql::{Row, Sql};
-use super::{Database, StoreError};
+use super::{Store, StoreError};
 use crate::session::{Day, Document, Part, PartId, Session};
 
 pub(crate) type Parts = BTreeMap<PartId, Part>;
 
-/// Stores the parts that sessions have just taken up, and marks them as used today.
+const PARTS_PER_STATEMENT: usize = 256;
+
+/// Stores the parts that sessions have just begun to use, and marks them as used today.
 pub(crate) async fn save(
     transaction: &mut Connection,
     mut parts: Parts,
@@ -30,8 +32,22 @@ pub(crate) async fn save(
         Ok(vec![id.0.into(), today.0.into(), kind.into(), part.document.text().into()])
     };
     let rows = parts.into_iter().map(row).collect::<Result<_, StoreError>>()?;
-    let mark = "ON CONFLICT (id) DO UPDATE SET used_day = excluded.used_day";
+    let mark = "ON CONFLICT (id) DO UPDATE SET used_day = excluded.used_day, kind = excluded.kind, \
+                document = excluded.document";
     transaction.insert("parts (id, used_day, kind, document)", rows, mark).await.map(drop)
+}
+
+/// Those of `ids` that are there and can be read. What a missing one says is unknown.
+pub(crate) async fn read(
+    connection: &mut Connection,
+    ids: BTreeSet<PartId>,
+) -> Result<Parts, StoreError> {
+    let mut parts = Parts::new();
+    for ids in Vec::from_iter(ids).chunks(PARTS_PER_STATEMENT) {
+        let rows = connection.fetch(any_of("SELECT id, kind, document FROM parts", ids)).await?;
+        parts.extend(rows.into_iter().filter_map(|mut row| read_row(&mut row).ok()));
+    }
+    Ok(parts)
 }
 
 /// Gives each session the parts that it names.
@@ -39,51 +55,48 @@ pub(crate) async fn load(
     connection: &mut Connection,
     sessions: &mut [Session],
 ) -> Result<(), StoreError> {
-    load_where(connection, &mut Vec::from_iter(sessions), |_| true).await
-}
-
-pub(crate) async fn load_where(
-    connection: &mut Connection,
-    sessions: &mut [&mut Session],
-    is_wanted: impl Fn(PartId) -> bool,
-) -> Result<(), StoreError> {
-    let named = sessions.iter().flat_map(|session| session.state.part_ids());
-    let ids: BTreeSet<PartId> = named.flatten().filter(|id| is_wanted(*id)).collect();
-    if ids.is_empty() {
-        return Ok(());
-    }
-    let select = any_of("SELECT id, kind, document FROM parts", &ids);
-    let parts = Parts::from_iter(connection.fetch_as(select, read).await?);
+    let named = sessions.iter().flat_map(|session| session.state.part_ids()).flatten();
+    let parts = read(connection, named.collect()).await?;
     for session in sessions {
         let ids = session.state.part_ids().into_iter().flatten();
-        let found = ids.filter_map(|id| Some((id, parts.get(&id)?.clone())));
-        session.parts = found.collect();
+        session.parts = ids.filter_map(|id| Some((id, parts.get(&id)?.clone()))).collect();
     }
     Ok(())
 }
 
-/// The next `limit` parts that no session has taken up since `idle_since`.
-pub(crate) async fn idle(
-    database: &Database,
-    idle_since: Day,
-    after: PartId,
-    limit: usize,
-) -> Result<BTreeSet<PartId>, StoreError> {
-    let select =
-        format!("SELECT id FROM parts WHERE used_day < ? AND id > ? ORDER BY id LIMIT {limit}");
-    let select = Sql::new(select, [idle_since.0.into(), after.0.into()]);
-    Ok(BTreeSet::from_iter(database.query(select, |row| row.take().map(PartId)).await?))
-}
+impl Store {
+    /// The next `limit` parts that no session has begun to use since `idle_since`.
+    pub(crate) async fn idle_parts(
+        &self,
+        idle_since: Day,
+        after: PartId,
+        limit: usize,
+    ) -> Result<BTreeSet<PartId>, StoreError> {
+        let select =
+            format!("SELECT id FROM parts WHERE used_day < ? AND id > ? ORDER BY id LIMIT {limit}");
+        let select = Sql::new(select, [idle_since.0.into(), after.0.into()]);
+        Ok(BTreeSet::from_iter(self.database.query(select, |row| row.take().map(PartId)).await?))
+    }
 
-/// Removes the parts among `ids` that have still not been taken up since `idle_since`.
-pub(crate) async fn remove(
-    transaction: &mut Connection,
-    ids: &[PartId],
-    idle_since: Day,
-) -> Result<(), StoreError> {
-    let mut delete = any_of("DELETE FROM parts", ids);
-    delete.append(Sql::new("AND used_day < ?", [idle_since.0.into()]));
-    transaction.execute(delete).await.map(drop)
+    /// Removes those of `ids` that have still been idle since `idle_since`.
+    pub(crate) async fn remove_parts(
+        &self,
+        ids: &[PartId],
+        idle_since: Day,
+    ) -> Result<(), StoreError> {
+        let database = &self.database;
+        for ids in ids.chunks(PARTS_PER_STATEMENT) {
+            let removing = database.write(|| async {
+                let mut transaction = database.begin_write().await?;
+                let mut delete = any_of("DELETE FROM parts", ids);
+                delete.append(Sql::new("AND used_day < ?", [idle_since.0.into()]));
+                transaction.execute(delete).await?;
+                transaction.commit().await
+            });
+            removing.await?;
+        }
+        Ok(())
+    }
 }
 
 fn any_of<'a>(statement: &str, ids: impl IntoIterator<Item = &'a PartId>) -> Sql {
@@ -91,9 +104,9 @@ fn any_of<'a>(statement: &str, ids: impl IntoIterator<Item = &'a PartId>) -> Sql
     Sql::any_of(&format!("{statement} WHERE id"), ids, "")
 }
 
-fn read(row: &mut Row) -> Result<(PartId, Part), StoreError> {
-    let id = PartId(row.take()?);
-    let (kind, document) =
-        (serde_json::from_str(&row.take::<String>()?)?, Document::stored(row.take()?));
-    Ok((id, Part { kind, document }))
+fn read_row(row: &mut Row) -> Result<(PartId, Part), StoreError> {
+    let (id, kind) = (PartId(row.take()?), serde_json::from_str(&row.take::<String>()?)?);
+    let document: String = row.take()?;
+    serde_json::from_str::<serde::de::IgnoredAny>(&document)?;
+    Ok((id, Part { kind, document: Document::stored(document) }))
 }

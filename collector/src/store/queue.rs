@@ -1,8 +1,10 @@
 //! The bounded queue of reports, and the task that commits them together.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::MissedTickBehavior;
 
@@ -50,6 +52,10 @@ impl Queue {
         self.0.max_capacity() - self.0.capacity()
     }
 
+    pub(super) fn has_stopped(&self) -> bool {
+        self.0.is_closed()
+    }
+
     pub(crate) async fn close(&self) {
         let (reply, closed) = oneshot::channel();
         if self.0.send(Message::Close(reply)).await.is_ok() {
@@ -68,18 +74,24 @@ async fn commit_all(database: Arc<Database>, mut queue: mpsc::Receiver<Message>)
             _ = notes_due.tick() => database.flush_notes().await,
         }
         linger(&mut messages, &mut queue).await;
-        let (reports, mut replies) = sort(&mut messages, &mut queue, &mut closers);
+        let (reports, mut replies) = take_reports(&mut messages, &mut queue, &mut closers);
         if reports.is_empty() {
             continue;
         }
-        let outcome = database.commit(&[], &reports.into_iter().collect()).await.map(drop);
+        let storing = async { database.commit(&[], &reports.into_iter().collect()).await };
+        let outcome = AssertUnwindSafe(storing).catch_unwind().await;
+        let outcome =
+            outcome.unwrap_or(Err(StoreError::Unavailable("a write panicked".to_owned())));
         if outcome.is_err() {
             // Those behind would each wait out the same failure.
             messages.extend(std::iter::from_fn(|| queue.try_recv().ok()));
-            replies.extend(sort(&mut messages, &mut queue, &mut closers).1);
+            replies.extend(take_reports(&mut messages, &mut queue, &mut closers).1);
         }
-        for reply in replies {
-            let _ = reply.send(outcome.clone());
+        for (id, reply) in replies {
+            let _ = reply.send(match &outcome {
+                Ok(left_out) if left_out.damaged.contains(&id) => Err(StoreError::Damaged),
+                outcome => outcome.as_ref().map(drop).map_err(StoreError::clone),
+            });
         }
     }
     database.flush_notes().await;
@@ -97,14 +109,17 @@ async fn linger(messages: &mut Vec<Message>, queue: &mut mpsc::Receiver<Message>
     }
 }
 
-/// Takes the reports and their replies out of `messages`, and obeys a request to close.
-fn sort(
+/// Takes the reports, and their ids with their replies, out of `messages`, and obeys a request to close.
+fn take_reports(
     messages: &mut Vec<Message>,
     queue: &mut mpsc::Receiver<Message>,
     closers: &mut Vec<oneshot::Sender<()>>,
-) -> (Vec<Session>, Vec<Reply>) {
+) -> (Vec<Session>, Vec<(String, Reply)>) {
     let report = |message| match message {
-        Message::Store(report, reply) => Some((report, reply)),
+        Message::Store(report, reply) => {
+            let id = report.id.clone();
+            Some((report, (id, reply)))
+        }
         Message::Close(reply) => {
             closers.push(reply);
             queue.close();

@@ -1,36 +1,23 @@
 //! Deletion on request, which is for ever.
 
+use super::changes::{self, Change};
 use super::connection::Connection;
-use super::sql::{Param, Row, Sql};
-use super::{Database, Store, StoreError};
-use crate::analytics::Filter;
-use crate::analytics::pack::{Place, mark_stale};
+use super::rows::RowKey;
+use super::sql::{Param, Sql};
+use super::{Store, StoreError};
 
-/// Rows removed in one transaction: a few milliseconds, after which reports get their turn.
-pub(crate) const BATCH_ROWS: usize = 256;
+/// Sessions removed in one transaction. With a year of days each, that is a few hundred
+/// milliseconds, after which reports get their turn.
+pub(crate) const REMOVED_AT_ONCE: usize = 64;
 
 impl Store {
-    /// Returns whether there was such a session.
-    pub(crate) async fn delete(&self, id: &str) -> Result<bool, StoreError> {
-        Ok(self.database.delete(&[id.to_owned()]).await? > 0)
-    }
-
-    /// Returns how many sessions there were.
-    pub(crate) async fn delete_where(&self, filter: &Filter) -> Result<u64, StoreError> {
-        let (mut deleted, mut selected) = (0, self.selected_ids(filter.clone()));
-        while let Some(ids) = selected.next(BATCH_ROWS).await? {
-            deleted += self.database.delete(&ids).await?;
-        }
-        Ok(deleted)
-    }
-}
-
-impl Database {
-    async fn delete(&self, ids: &[String]) -> Result<u64, StoreError> {
-        let deleting = self.write(|| async {
-            let mut transaction = self.begin_write().await?;
-            let removed = remove_sessions(&mut transaction, ids).await?;
-            bury(&mut transaction, &removed).await?;
+    /// Deletes up to `REMOVED_AT_ONCE` sessions, and returns how many of them there were.
+    pub(crate) async fn delete(&self, ids: &[String]) -> Result<u64, StoreError> {
+        let database = &self.database;
+        let deleting = database.write(|| async {
+            let mut transaction = database.begin_write().await?;
+            let removed = remove_sessions(&mut transaction, ids, database.now_ms()).await?;
+            add_tombstones(&mut transaction, &removed).await?;
             transaction.commit().await?;
             Ok(removed.len() as u64)
         });
@@ -39,27 +26,33 @@ impl Database {
 }
 
 /// Makes sure that no report brings these sessions back.
-pub(crate) async fn bury(transaction: &mut Connection, ids: &[String]) -> Result<(), StoreError> {
+pub(super) async fn add_tombstones(
+    transaction: &mut Connection,
+    ids: &[String],
+) -> Result<(), StoreError> {
     let rows = ids.iter().map(|id| vec![id.as_str().into()]).collect();
     let keep = "ON CONFLICT (id) DO NOTHING";
     transaction.insert("tombstones (id)", rows, keep).await.map(drop)
 }
 
-/// Returns the ids that were there.
-pub(crate) async fn remove_sessions(
+/// Returns the ids that were there. It reads no record, so a damaged session can be removed too.
+pub(super) async fn remove_sessions(
     transaction: &mut Connection,
     ids: &[String],
+    now_ms: i64,
 ) -> Result<Vec<String>, StoreError> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
     let ids = Param::all(ids);
-    // Sessions first: that waits for any writer of their days, or of their packs.
-    let sessions = Sql::any_of("DELETE FROM sessions WHERE id", ids.clone(), "RETURNING id, place");
-    let read = |row: &mut Row| Ok((row.take::<String>()?, row.take::<Option<_>>()?.map(Place)));
-    let (removed, places): (_, Vec<_>) =
-        transaction.fetch_as(sessions, read).await?.into_iter().unzip();
-    mark_stale(transaction, places.into_iter().flatten().collect()).await?;
-    transaction.execute(Sql::any_of("DELETE FROM days WHERE session", ids, "")).await?;
-    Ok(removed)
+    // Sessions first: that waits for any writer of their days.
+    let returning = format!("RETURNING {}", RowKey::COLUMNS);
+    let delete = Sql::any_of("DELETE FROM sessions WHERE id", ids.clone(), &returning);
+    let removed = transaction.fetch_as(delete, RowKey::read).await?;
+    for delete in ["DELETE FROM days WHERE session", "DELETE FROM damaged_sessions WHERE id"] {
+        transaction.execute(Sql::any_of(delete, ids.clone(), "")).await?;
+    }
+    let removal = |key: &RowKey| (key.number, Change::removal(key.oldest_day, key.last_day()));
+    changes::append(transaction, removed.iter().map(removal).collect(), now_ms).await?;
+    Ok(removed.into_iter().map(|key| key.id).collect())
 }

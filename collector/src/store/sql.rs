@@ -52,6 +52,10 @@ impl Param {
         texts.into_iter().map(|text| text.as_str().into()).collect()
     }
 
+    pub(crate) fn integers(numbers: impl IntoIterator<Item = i64>) -> Vec<Self> {
+        numbers.into_iter().map(Self::from).collect()
+    }
+
     /// A caller's text to compare with. PostgreSQL refuses a NUL, which no stored value has.
     pub(crate) fn sought(text: &str) -> Self {
         text.replace('\0', "\u{fffd}").into()

@@ -17,6 +17,8 @@ pub(crate) struct Imported {
     pub(crate) records: u64,
     /// Those that were left out because their sessions had been deleted.
     pub(crate) of_deleted_sessions: u64,
+    /// Entries that were left out because their stored sessions are damaged.
+    pub(crate) of_damaged_sessions: u64,
     /// The store had hashed with a secret of its own, and keeps it.
     pub(crate) secret_differs: bool,
     /// The last moment of the oldest report or day.
@@ -49,7 +51,9 @@ pub(crate) async fn load(
     imported.oldest_ms = sessions.iter().map(oldest_ms).chain(imported.oldest_ms).min();
     let ids = Vec::from_iter(sessions.iter().map(|session| session.id.clone()));
     let left_out = store.write_sessions(&deleted, sessions).await?;
-    imported.of_deleted_sessions += ids.iter().filter(|id| left_out.contains(id)).count() as u64;
+    let entries_of = |some: &[String]| ids.iter().filter(|id| some.contains(id)).count() as u64;
+    imported.of_deleted_sessions += entries_of(&left_out.deleted);
+    imported.of_damaged_sessions += entries_of(&left_out.damaged);
     Ok(())
 }
 

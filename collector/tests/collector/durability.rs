@@ -104,6 +104,18 @@ async fn a_full_disk_gives_503_and_then_recovers() {
     assert!(collector.log().contains("until storage recovers"));
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_collector_that_has_stored_nothing_is_not_ready_on_a_full_disk() {
+    use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+
+    let collector = Collector::on(&Database::sqlite()).start().await;
+    // Room for a small write, but not for a report's.
+    let full = Rlimit { current: Some(16_384), ..getrlimit(Resource::Fsize) };
+    prlimit(Some(collector.pid()), Resource::Fsize, full).unwrap();
+    assert_eq!(collector.get("/readyz").await.status, 503);
+}
+
 #[tokio::test]
 #[ignore = "needs a PostgreSQL server of its own: tests/suites/database-restart"]
 async fn a_database_restart_gives_503_and_then_recovers() {

@@ -1,14 +1,16 @@
 //! What the store keeps and answers. Every test here runs on each kind of database.
 
 mod backup;
+mod batch;
 mod cluster;
 mod csv_export;
+mod damage;
 mod days;
 mod filters;
 mod gpus;
 mod merge;
-mod packs;
 mod removal;
+mod segments;
 mod sessions;
 mod traps;
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
@@ -38,10 +39,22 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
     }
 }
 
+/// Release 0.1.0 showed, for days that were over, a peak that a session reached after them.
+fn correct(line: &mut Value) {
+    if line[0] == "breakdown?by=model&from=2026-12-01&to=2026-12-10" {
+        for row in line[1]["rows"].as_array_mut().unwrap() {
+            if row["peakQueuedRequests"] == 27 && row["peakActiveRequests"] == 87 {
+                (row["peakQueuedRequests"], row["peakActiveRequests"]) = (10.into(), 35.into());
+            }
+        }
+    }
+}
+
 /// Serves a release's sessions, and expects the answers that the release gave, but for `except`.
 async fn check(release: &Path, database: &Database, except: &[&str]) {
     let collector = Collector::on(database).args(["--retention", "100y"]).start().await;
-    for line in lines(release.join("answers.jsonl")) {
+    for mut line in lines(release.join("answers.jsonl")) {
+        correct(&mut line);
         let (route, answer) = (line[0].as_str().unwrap(), &line[1]);
         if !except.contains(&route) {
             assert_holds(&collector.json(&format!("/api/v1/{route}")).await, answer, route);
@@ -58,13 +71,36 @@ async fn check(release: &Path, database: &Database, except: &[&str]) {
     assert_eq!(collector.get(&format!("/api/v1/sessions/{deleted}")).await.status, 404);
 }
 
+fn released_database(release: &Path) -> Database {
+    let database = Database::sqlite();
+    let mut stored = GzDecoder::new(fs::File::open(release.join("hushbeat.db.gz")).unwrap());
+    let mut file = fs::File::create(database.folder().join("hushbeat.db")).unwrap();
+    std::io::copy(&mut stored, &mut file).unwrap();
+    database
+}
+
 #[tokio::test]
 async fn a_released_database_opens_whole() {
     for release in releases() {
-        let database = Database::sqlite();
-        let mut stored = GzDecoder::new(fs::File::open(release.join("hushbeat.db.gz")).unwrap());
-        let mut file = fs::File::create(database.folder().join("hushbeat.db")).unwrap();
-        std::io::copy(&mut stored, &mut file).unwrap();
+        check(&release, &released_database(&release), &[]).await;
+    }
+}
+
+#[tokio::test]
+async fn an_upgrade_that_is_killed_again_and_again_ends_whole() {
+    for release in releases() {
+        let database = released_database(&release);
+        // Each start lives half as long again, so that the kills fall all along the upgrade.
+        for life_ms in std::iter::successors(Some(4), |ms| Some(ms * 3 / 2)) {
+            let mut upgrading = command(&database).args(["import", "/dev/null"]).spawn().unwrap();
+            match tokio::time::timeout(Duration::from_millis(life_ms), upgrading.wait()).await {
+                Ok(status) => {
+                    assert!(status.unwrap().success());
+                    break;
+                }
+                Err(_) => upgrading.kill().await.unwrap(),
+            }
+        }
         check(&release, &database, &[]).await;
     }
 }

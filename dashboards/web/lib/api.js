@@ -51,14 +51,20 @@ export function apiUrl(path, query = {}) {
   return url.href;
 }
 
-/** @param {string} url @param {AbortSignal} [signal] */
-export async function fetchText(url, signal) {
+/** With a body, it is a POST. @param {string} url @param {AbortSignal} [signal] @param {string} [body] */
+export async function fetchText(url, signal, body) {
   // Not in `Authorization`, where it would replace a proxy's basic auth. Sent even if empty, so
   // that the collector refuses with 403: at a 401, the browser would forget the proxy's password.
   const headers = { "Hushbeat-Token": token.get() ?? "" };
   let response, text;
   try {
-    response = await fetch(url, { headers, signal, cache: "no-store" });
+    response = await fetch(url, {
+      method: body ? "POST" : "GET",
+      headers,
+      body,
+      signal,
+      cache: "no-store",
+    });
     text = await response.text();
   } catch {
     throw new ApiError(0, "The collector did not answer. Check that it is running.");
@@ -73,7 +79,7 @@ export async function fetchText(url, signal) {
 }
 
 /** @param {number} status @param {string} body */
-function refusal(status, body) {
+export function refusal(status, body) {
   try {
     const { message, code } = JSON.parse(body).error;
     return new ApiError(status, String(message), code);

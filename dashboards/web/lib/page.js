@@ -1,7 +1,8 @@
 // One rendering of a page: where the reader is, the answers it was drawn from, and what failed.
 
 import { failure } from "../components/notices.js";
-import { ApiError, fetchText, now } from "./api.js";
+import { ApiError, now } from "./api.js";
+import { Batcher } from "./batch.js";
 import { dayOf } from "./days.js";
 import { fill, h } from "./dom.js";
 import { filterValue } from "./names.js";
@@ -19,19 +20,19 @@ export class Page {
   #answers = new Map();
   /** @type {Promise<void>[]} */
   #loads = [];
-  #signal;
+  #batcher;
 
   /** @param {Route} route @param {string} lastReportDay @param {AbortSignal} signal */
   constructor(route, lastReportDay, signal) {
     this.route = route;
     this.today = dayOf(now());
     this.period = periodOf(route, this.today, lastReportDay);
-    this.#signal = signal;
+    this.#batcher = new Batcher(signal);
   }
 
   /** Figures that ask the same question share one call. @param {string} url */
   fetch(url) {
-    const answer = this.#answers.get(url) ?? fetchText(url, this.#signal);
+    const answer = this.#answers.get(url) ?? this.#batcher.fetch(url);
     this.#answers.set(url, answer);
     return answer;
   }

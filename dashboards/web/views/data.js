@@ -38,7 +38,7 @@ export const data = {
   ],
 };
 
-/** A refused report has no session, so only these filters apply. @param {Source} source @returns {Promise<{refused: number, dropped: number, rows: Json[]}>} */
+/** A refused report has no session, so only these filters apply. @param {Source} source @returns {Promise<{refused: number, dropped: number, damagedSessions: number, rows: Json[]}>} */
 function quality(source) {
   const { from, to } = source.page.period;
   const { product, version } = source.page.route.filters;
@@ -47,7 +47,8 @@ function quality(source) {
 
 /** @type {Loader} */
 async function totals(source) {
-  const [{ refused, dropped }, all] = await Promise.all([quality(source), source.summary()]);
+  const [faults, all] = await Promise.all([quality(source), source.summary()]);
+  const { refused, dropped, damagedSessions } = faults;
   /** @type {(label: string, value: number) => Stat} */
   const ofSessions = (label, value) => ({
     label,
@@ -61,6 +62,7 @@ async function totals(source) {
     ofSessions("Without usage", all.sessions - all.sessionsWithUsage),
     ofSessions("Silent", all.silent),
     ofSessions("With a full counter", all.saturatedSessions),
+    { label: "Damaged sessions", value: damagedSessions, detail: "left out of every figure" },
   ];
   return {
     body: stats(figures),

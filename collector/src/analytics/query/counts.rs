@@ -1,18 +1,21 @@
 //! Bucketed counts and latency bins, added up across sessions.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::groups::Groups;
-use super::scan::{Selection, Values};
+use super::grouping::{Grouped, Grouping, Selector};
 use super::{MAX_ROWS, at_most};
-use crate::analytics::pack::{Column, Span, Step};
-use crate::analytics::{Dimension, Filter, Group, Phase};
+use crate::analytics::scan::{Aggregate, Frame, Span};
+use crate::analytics::segment::{Cells, Column, Words, read_bins};
+use crate::analytics::worker::Snapshot;
+use crate::analytics::{Dimension, Filter, Group, Phase, Scan};
 use crate::session::Day;
-use crate::store::error::retry_conflicts;
-use crate::store::{Store, StoreError};
+use crate::store::StoreError;
 
-/// Sums that a query may hold, zeros included.
+/// Sums that a query may hold, zeros included. A group itself counts as `SUMS_PER_GROUP`.
 const MAX_SUMS: usize = 2_000_000;
+const SUMS_PER_GROUP: usize = 8;
 
 /// The increase in one bucket.
 pub(crate) struct Count {
@@ -23,6 +26,7 @@ pub(crate) struct Count {
 }
 
 /// One key's samples of a phase, from the sessions that use its runtime.
+#[derive(Clone, Default)]
 pub(crate) struct Samples {
     pub(crate) key: Vec<Value>,
     /// Sessions that added a sample.
@@ -33,99 +37,163 @@ pub(crate) struct Samples {
     pub(crate) bins: Vec<(u16, u64)>,
 }
 
-/// A sum for each index.
-#[derive(Default)]
-struct Sums(Vec<u64>);
-
-impl Sums {
-    #[inline(always)]
-    fn add(&mut self, index: usize, count: u64) {
-        if index >= self.0.len() {
-            self.0.resize(index + 1, 0);
-        }
-        self.0[index] = self.0[index].saturating_add(count);
-    }
-
-    fn above_zero(self) -> impl Iterator<Item = (u16, u64)> {
-        (0..).zip(self.0).filter(|(_, sum)| *sum > 0)
-    }
-}
-
-impl Store {
+impl Scan {
     pub(crate) async fn usage(
-        &self,
+        self,
         filter: &Filter,
         by: &[Dimension],
         group: Group,
-        daily: bool,
+        is_daily: bool,
     ) -> Result<Vec<Count>, StoreError> {
-        let span = if daily { Span::daily(filter.days) } else { Span::whole(filter.days) };
-        let column = Column::Counts(group);
-        retry_conflicts(|| async {
-            let mut scan = self.scan(filter, by, span, vec![column.clone()]).await?;
-            let (mut rows, mut labels) = (Groups::<Sums>::new(), Values::default());
-            while let Some(Selection { pack, keys }) = scan.next().await? {
-                let series = pack.series(&column)?;
-                let numbers = Vec::from_iter(series.words.iter().map(|word| labels.number(word)));
-                series.for_each_step(span, &keys, |key, step| {
-                    let (_, sums) = rows.of(key, if daily { step.day } else { 0 });
-                    step.for_each_rise(|word, rise| {
-                        sums.add(numbers[word as usize] as usize, rise)
-                    });
-                });
-                at_most(MAX_SUMS, rows.all.values().map(|sums| 8 + sums.0.len()).sum())?;
-            }
-            let values = scan.finish().await?;
-            let mut counts = Vec::new();
-            for ((key, day), sums) in rows.all {
-                counts.extend(sums.above_zero().map(|(label, count)| Count {
-                    day: daily.then_some(Day(day)),
-                    key: values(key),
-                    label: labels.word(label.into()).unwrap_or_default().to_owned(),
-                    count: count.try_into().unwrap_or(i64::MAX),
-                }));
-                at_most(MAX_ROWS, counts.len())?;
-            }
-            Ok(counts)
-        })
-        .await
+        let selector = Selector::new(filter, is_daily).covered_by(&Column::Counts(group));
+        let (labels, sums) = Default::default();
+        self.run(CountSums { grouping: Grouping::new(selector, by), group, labels, sums }).await
     }
 
     pub(crate) async fn samples(
-        &self,
+        self,
         filter: &Filter,
         by: &[Dimension],
         phase: Phase,
     ) -> Result<Vec<Samples>, StoreError> {
-        let (span, column) = (Span::whole(filter.days), Column::Bins(phase));
-        retry_conflicts(|| async {
-            let mut scan = self.scan(filter, by, span, vec![column.clone()]).await?;
-            let mut rows = Groups::<(i64, i64, Sums)>::new();
-            while let Some(Selection { pack, keys }) = scan.next().await? {
-                pack.series(&column)?.for_each_step(span, &keys, |key, step| {
-                    let (_, (with_bins, without_bins, sums)) = rows.of(key, 0);
-                    // A phase that happens once counts whenever its session does.
-                    let step = Step { base: step.base.filter(|_| phase.once.is_none()), ..step };
-                    let mut adds = false;
-                    step.for_each_rise(|bin, rise| {
-                        sums.add(bin.into(), rise);
-                        adds = true;
-                    });
-                    *with_bins += i64::from(adds);
-                    *without_bins += i64::from(step.end.value(0) == 0);
-                });
-                at_most(MAX_SUMS, rows.all.values().map(|(.., sums)| 8 + sums.0.len()).sum())?;
-            }
-            let values = scan.finish().await?;
-            let row = |((key, _), (with_bins, without_bins, sums)): (_, (_, _, Sums))| Samples {
-                key: values(key),
-                with_bins,
-                without_bins,
-                bins: sums.above_zero().collect(),
-            };
-            let rows = Vec::from_iter(rows.all.into_iter().map(row));
-            at_most(MAX_ROWS, rows.iter().map(|row| row.bins.len()).sum()).map(|()| rows)
-        })
-        .await
+        let selector = Selector::new(filter, false).covered_by(&Column::Bins(phase));
+        self.run(BinSums { grouping: Grouping::new(selector, by), phase, groups: Vec::new() }).await
     }
+}
+
+#[derive(Clone)]
+struct CountSums {
+    grouping: Grouping,
+    group: Group,
+    labels: Words,
+    /// By label, and then by group.
+    sums: Vec<Vec<i64>>,
+}
+
+impl Aggregate for CountSums {
+    type Output = Vec<Count>;
+
+    fn span(&self) -> Option<Span> {
+        Some(self.grouping.selector.span)
+    }
+
+    fn add(&mut self, frame: &Frame) -> Result<(), StoreError> {
+        let (Grouped { rows, groups }, column) =
+            (self.grouping.group(frame)?, Column::Counts(self.group));
+        let (ends, bases) = (frame.ends.only(rows.iter().copied()), frame.bases.only(rows));
+        let loaded = [ends.load(&column)?, bases.load(&column)?];
+        let (end_cells, base_cells) = (loaded[0].decode()?, loaded[1].decode()?);
+        for label in BTreeSet::from_iter(end_cells.iter().flat_map(Cells::lane_names)) {
+            let position = self.labels.position(label);
+            self.sums.resize(self.sums.len().max(position + 1), Vec::new());
+            let sums = &mut self.sums[position];
+            sums.resize(self.grouping.groups.len(), 0);
+            let counts =
+                ends.lane(&end_cells, label).into_iter().zip(bases.lane(&base_cells, label));
+            for ((end, base), group) in counts.zip(&groups) {
+                let sum = &mut sums[*group as usize];
+                *sum = sum.saturating_add((end - base.max(0)).max(0));
+            }
+        }
+        Ok(())
+    }
+
+    fn fullness(&self) -> f64 {
+        (self.grouping.groups.len() * (SUMS_PER_GROUP + self.sums.len())) as f64 / MAX_SUMS as f64
+    }
+
+    fn finish(self, _: &Snapshot) -> Result<Vec<Count>, StoreError> {
+        let (is_daily, mut counts) = (self.grouping.selector.span.is_daily, Vec::new());
+        for (label, sums) in self.labels.iter().zip(&self.sums) {
+            let groups = self.grouping.groups.iter().zip(sums).filter(|(_, sum)| **sum > 0);
+            counts.extend(groups.map(|((key, day), sum)| Count {
+                day: is_daily.then_some(Day(*day)),
+                key: self.grouping.values(*key),
+                label: label.to_owned(),
+                count: *sum,
+            }));
+            at_most(MAX_ROWS, counts.len())?;
+        }
+        Ok(counts)
+    }
+}
+
+#[derive(Clone)]
+struct BinSums {
+    grouping: Grouping,
+    phase: Phase,
+    /// Each group's counts of sessions, and its sum for each bin.
+    groups: Vec<(Samples, Vec<u64>)>,
+}
+
+impl Aggregate for BinSums {
+    type Output = Vec<Samples>;
+
+    fn span(&self) -> Option<Span> {
+        Some(self.grouping.selector.span)
+    }
+
+    fn wide_column(&self) -> Option<&'static str> {
+        Some(self.phase.name)
+    }
+
+    fn add(&mut self, frame: &Frame) -> Result<(), StoreError> {
+        let (Grouped { rows, groups }, column) =
+            (self.grouping.group(frame)?, Column::Bins(self.phase));
+        // A phase that happens once counts whenever its session does.
+        let (ends, bases) = match self.phase.once {
+            Some(_) => (frame.heads.only(rows), frame.bases.only([])),
+            None => (frame.ends.only(rows.iter().copied()), frame.bases.only(rows)),
+        };
+        let loaded = [ends.load(&column)?, bases.load(&column)?];
+        let (ends, bases) = (ends.bytes(&loaded[0].decode()?), bases.bytes(&loaded[1].decode()?));
+        self.groups.resize(self.grouping.groups.len(), Default::default());
+        for (row, (end, group)) in ends.into_iter().zip(groups).enumerate() {
+            let (samples, sums) = &mut self.groups[group as usize];
+            let base = bases.get(row).copied().unwrap_or_default();
+            samples.with_bins += i64::from(add_increases(sums, end, base));
+            samples.without_bins += i64::from(end.is_empty());
+        }
+        Ok(())
+    }
+
+    fn fullness(&self) -> f64 {
+        let sums = self.groups.iter().map(|(_, sums)| SUMS_PER_GROUP + sums.len());
+        sums.sum::<usize>() as f64 / MAX_SUMS as f64
+    }
+
+    fn finish(self, _: &Snapshot) -> Result<Vec<Samples>, StoreError> {
+        let rows =
+            self.grouping.groups.iter().zip(self.groups).map(|((key, _), (samples, sums))| {
+                let bins = (0..).zip(sums).filter(|(_, sum)| *sum > 0).collect();
+                Samples { key: self.grouping.values(*key), bins, ..samples }
+            });
+        let rows = Vec::from_iter(rows);
+        at_most(MAX_ROWS, rows.iter().map(|row| row.bins.len()).sum()).map(|()| rows)
+    }
+}
+
+/// Adds what each bin of `end` has more than in `base`. Returns whether any has.
+#[inline(always)]
+fn add_increases(sums: &mut Vec<u64>, end: &[u8], base: &[u8]) -> bool {
+    let mut has_added = false;
+    let mut add = |index: u16, increase: u64| {
+        if usize::from(index) >= sums.len() {
+            sums.resize(usize::from(index) + 1, 0);
+        }
+        let sum = &mut sums[usize::from(index)];
+        *sum = sum.saturating_add(increase);
+        has_added |= increase > 0;
+    };
+    if base.is_empty() {
+        read_bins(end).for_each(|(index, count)| add(index, count));
+        return has_added;
+    }
+    let mut before = read_bins(base).peekable();
+    for (index, count) in read_bins(end) {
+        while before.next_if(|(earlier, _)| *earlier < index).is_some() {}
+        let earlier = before.next_if(|(same, _)| *same == index).map_or(0, |bin| bin.1);
+        add(index, count.saturating_sub(earlier));
+    }
+    has_added
 }

@@ -1,84 +1,58 @@
-//! The ids of very many sessions, for exports, deletions and retention.
+//! The ids of very many sessions, for exports and deletions.
 
 use std::collections::VecDeque;
 
-use super::list::{Cursor, First, Order, Sort};
-use crate::analytics::{Days, Filter};
-use crate::session::Day;
-use crate::store::error::retry_conflicts;
-use crate::store::sql::{Row, Sql};
-use crate::store::{Store, StoreError};
+use super::list::{Cursor, FirstKeys, Order};
+use crate::analytics::{Filter, Scan};
+use crate::store::{REMOVED_AT_ONCE, Store, StoreError};
 
-/// Ids that one pass over the packs finds.
+/// Ids that one pass finds.
 const IDS_PER_PASS: usize = 65_536;
 
 /// The selected ids in their order. It holds no connection between two calls.
 pub(crate) struct SelectedIds {
     store: Store,
     filter: Filter,
-    found: VecDeque<Cursor>,
-    last_found: Option<Cursor>,
+    found: VecDeque<String>,
+    /// Where the next search starts: in the sessions themselves, or in a pass.
+    last_id: String,
+    last_key: Option<Cursor>,
     has_found_all: bool,
 }
 
 impl Store {
     pub(crate) fn selected_ids(&self, filter: Filter) -> SelectedIds {
-        let (store, found) = (self.clone(), VecDeque::new());
-        SelectedIds { store, filter, found, last_found: None, has_found_all: false }
+        let (found, last_id, last_key, has_found_all) = Default::default();
+        SelectedIds { store: self.clone(), filter, found, last_id, last_key, has_found_all }
     }
 
-    /// Some of the sessions whose last report came before `moment_ms`.
-    pub(crate) async fn ids_seen_before(&self, moment_ms: i64) -> Result<Vec<String>, StoreError> {
-        let days = Days { from: None, to: Some(Day::of(moment_ms)) };
-        let filter = Filter { days, ..Filter::default() };
-        let order = Order { sort: Some(Sort::LAST_SEEN), ascending: false };
-        let places = self.places(&filter, order, Some(Cursor { value: moment_ms, id: 0 })).await?;
-        Ok(places.iter().map(Cursor::session_id).collect())
-    }
-
-    async fn places(
-        &self,
-        filter: &Filter,
-        order: Order,
-        after: Option<Cursor>,
-    ) -> Result<Vec<Cursor>, StoreError> {
-        retry_conflicts(|| async {
-            let First { places, scan, .. } = self.first(filter, order, after, IDS_PER_PASS).await?;
-            scan.finish().await.map(|_| places)
-        })
-        .await
+    /// Returns how many sessions there were.
+    pub(crate) async fn delete_where(&self, filter: &Filter) -> Result<u64, StoreError> {
+        let (mut deleted, mut selected) = (0, self.selected_ids(filter.clone()));
+        while let Some(ids) = selected.next(REMOVED_AT_ONCE).await? {
+            deleted += self.delete(&ids).await?;
+        }
+        Ok(deleted)
     }
 }
 
 impl SelectedIds {
     /// Up to `limit` more.
     pub(crate) async fn next(&mut self, limit: usize) -> Result<Option<Vec<String>>, StoreError> {
-        let ids = match self.filter.selects_all() {
-            true => self.next_of_all(limit).await?,
-            false => self.next_selected(limit).await?,
-        };
-        Ok(Some(ids).filter(|ids| !ids.is_empty()))
-    }
-
-    /// Straight from the sessions, so that a backup depends on no pack.
-    async fn next_of_all(&mut self, limit: usize) -> Result<Vec<String>, StoreError> {
-        let after = self.last_found.as_ref().map(Cursor::session_id).unwrap_or_default();
-        let select = format!("SELECT id FROM sessions WHERE id > ? ORDER BY id LIMIT {limit}");
-        let ids: Vec<String> =
-            self.store.database.query(Sql::new(select, [after.into()]), Row::take).await?;
-        let last = ids.last().and_then(|id| u128::from_str_radix(id, 16).ok());
-        self.last_found = last.map(|id| Cursor { value: 0, id }).or(self.last_found);
-        Ok(ids)
-    }
-
-    async fn next_selected(&mut self, limit: usize) -> Result<Vec<String>, StoreError> {
-        if self.found.is_empty() && !self.has_found_all {
+        if self.filter.selects_all() {
+            // Straight from the sessions, so that a backup depends on nothing derived.
+            let ids = self.store.session_ids(self.last_id.clone(), limit).await?;
+            self.last_id = ids.last().unwrap_or(&self.last_id).clone();
+            self.found = ids.into();
+        } else if self.found.is_empty() && !self.has_found_all {
             let order = Order { sort: None, ascending: true };
-            self.found = self.store.places(&self.filter, order, self.last_found).await?.into();
-            self.has_found_all = self.found.len() < IDS_PER_PASS;
-            self.last_found = self.found.back().copied();
+            let search = FirstKeys::new(&self.filter, order, self.last_key, IDS_PER_PASS);
+            let keys = Scan::alone(&self.store).run(search).await?;
+            self.has_found_all = keys.len() < IDS_PER_PASS;
+            self.last_key = keys.last().copied();
+            self.found = keys.iter().map(Cursor::session_id).collect();
         }
-        let some = self.found.drain(..self.found.len().min(limit));
-        Ok(some.map(|place| place.session_id()).collect())
+        let ids = Vec::from_iter(self.found.drain(..self.found.len().min(limit)));
+        Ok(Some(ids).filter(|ids| !ids.is_empty()))
     }
 }

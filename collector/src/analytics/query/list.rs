@@ -1,16 +1,18 @@
-//! Sessions one by one, and in pages that cost the same at any depth.
+//! Sessions in pages that cost the same at any depth.
 
 use std::collections::BinaryHeap;
 use std::fmt;
 
+use foldhash::HashMap;
 use hushbeat_schemas::SessionId;
 
-use super::scan::{Scan, Selection};
-use crate::analytics::Filter;
-use crate::analytics::pack::{Column, Number, Span};
+use super::grouping::{Selector, session_ids};
+use crate::analytics::scan::{Aggregate, Frame, Span};
+use crate::analytics::segment::Number;
+use crate::analytics::worker::Snapshot;
+use crate::analytics::{Filter, Scan};
 use crate::session::Session;
-use crate::store::error::retry_conflicts;
-use crate::store::{Store, StoreError, parts, rows};
+use crate::store::{StoreError, parts, rows};
 
 /// What sessions are listed by. Unknown sorts below zero, and ids break ties.
 #[derive(Clone, Copy)]
@@ -40,17 +42,17 @@ pub(crate) struct Order {
 }
 
 impl Order {
-    /// Turns a place so that the first in this order is the least, or turns it back.
-    fn turn(self, place: Cursor) -> Cursor {
-        if self.ascending { place } else { Cursor { value: !place.value, id: !place.id } }
+    /// Inverts the sort key for descending order. Applying it twice restores the key.
+    fn orient(self, key: Cursor) -> Cursor {
+        if self.ascending { key } else { Cursor { value: !key.value, id: !key.id } }
     }
 }
 
-/// A session's place in an order.
+/// A session's sort key.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Cursor {
-    pub(super) value: i64,
-    pub(super) id: u128,
+    value: i64,
+    id: u128,
 }
 
 impl Cursor {
@@ -78,88 +80,118 @@ pub(crate) struct Page {
     pub(crate) next: Option<Cursor>,
 }
 
-/// The first sessions in an order.
-pub(super) struct First<'a> {
-    pub(super) places: Vec<Cursor>,
-    /// All that were selected, before the cursor too.
-    total: i64,
-    /// Still open, so that the sessions can be read as they were found.
-    pub(super) scan: Scan<'a>,
-}
-
-impl Store {
-    pub(crate) async fn session(&self, id: &str) -> Result<Option<Session>, StoreError> {
-        Ok(self.whole_sessions(&[id.to_owned()]).await?.sessions.pop())
-    }
-
+impl Scan {
     pub(crate) async fn page(
-        &self,
+        self,
         filter: &Filter,
         order: Order,
         cursor: Option<Cursor>,
         limit: usize,
     ) -> Result<Page, StoreError> {
-        retry_conflicts(|| async {
-            let First { mut places, total, mut scan } =
-                self.first(filter, order, cursor, limit + 1).await?;
-            let next = places.get(limit - 1).copied().filter(|_| places.len() > limit);
-            places.truncate(limit);
-            let ids = Vec::from_iter(places.iter().map(Cursor::session_id));
-            let stored = rows::load(&mut scan.packs.snapshot, &ids, false).await?;
-            let mut sessions = Vec::from_iter(stored.into_iter().map(|row| row.session));
-            sessions.sort_by_cached_key(|session| ids.iter().position(|id| *id == session.id));
-            parts::load(&mut scan.packs.snapshot, &mut sessions).await?;
-            scan.finish().await.map(|_| Page { sessions, total, next })
-        })
-        .await
+        // One more shows whether there is a next page.
+        self.run(PageOfSessions(FirstKeys::new(filter, order, cursor, limit + 1))).await
+    }
+}
+
+/// Finds the sort keys of the first `limit` selected sessions that come after a cursor.
+#[derive(Clone)]
+pub(super) struct FirstKeys {
+    selector: Selector,
+    order: Order,
+    limit: usize,
+    /// This and `first` are oriented, so that the least comes first.
+    after: Option<Cursor>,
+    first: BinaryHeap<Cursor>,
+    /// All that are selected, before the cursor too.
+    total: i64,
+}
+
+impl FirstKeys {
+    pub(super) fn new(filter: &Filter, order: Order, after: Option<Cursor>, limit: usize) -> Self {
+        let (selector, after) = (Selector::new(filter, false), after.map(|key| order.orient(key)));
+        Self { selector, order, limit, after, first: BinaryHeap::new(), total: 0 }
+    }
+}
+
+impl Aggregate for FirstKeys {
+    type Output = Vec<Cursor>;
+
+    fn span(&self) -> Option<Span> {
+        Some(self.selector.span)
     }
 
-    /// The first `limit` selected sessions that come after `cursor`.
-    pub(super) async fn first<'a>(
-        &'a self,
-        filter: &'a Filter,
-        order: Order,
-        cursor: Option<Cursor>,
-        limit: usize,
-    ) -> Result<First<'a>, StoreError> {
-        let sort = order.sort.map(|Sort(number)| number);
-        let columns = sort.map(Column::Number).into_iter();
-        let columns = columns.chain(Selection::columns_for_reporting(filter)).collect();
-        let mut scan = self.scan(filter, &[], Span::whole(filter.days), columns).await?;
-        let (after, mut total) = (cursor.map(|cursor| order.turn(cursor)), 0);
-        let mut best = BinaryHeap::<Cursor>::new();
+    fn add(&mut self, frame: &Frame) -> Result<(), StoreError> {
+        let rows = self.selector.select(frame)?;
+        self.total += rows.len() as i64;
+        let values = self.order.sort.map(|Sort(number)| frame.numbers(number)).transpose()?;
+        let oriented = |row: u32| {
+            let value = values.as_ref().map_or(0, |values| values[row as usize]);
+            self.order.orient(Cursor { value, id: 0 }).value
+        };
+        // Ids are the widest column, so the values alone rule out as many rows as they can.
+        let lowest = self.after.map_or(i64::MIN, |after| after.value);
+        let last = self.first.peek().filter(|_| self.first.len() == self.limit);
+        let mut highest = last.map_or(i64::MAX, |last| last.value);
+        let mut candidates = Vec::from_iter(
+            rows.into_iter()
+                .map(|row| (oriented(row), row))
+                .filter(|(value, _)| (lowest..=highest).contains(value)),
+        );
+        let mut past_cursor =
+            Vec::from_iter(candidates.iter().map(|one| one.0).filter(|v| *v > lowest));
+        if past_cursor.len() > self.limit {
+            highest = *past_cursor.select_nth_unstable(self.limit - 1).1;
+            candidates.retain(|(value, _)| *value <= highest);
+        }
+        if candidates.is_empty() {
+            return Ok(());
+        }
 
-        while let Some(mut selection) = scan.next().await? {
-            let worst = best.peek().filter(|_| best.len() == limit);
-            let may_enter = after.map_or(i64::MIN, |after| after.value)
-                ..=worst.map_or(i64::MAX, |worst| worst.value);
-            let values = sort.map(|number| selection.pack.numbers(number)).transpose()?;
-            let mut candidates = Vec::new();
-            selection.for_each_reporting(filter, |slot| {
-                total += 1;
-                let value = values.as_ref().map_or(0, |values| values.get(slot));
-                if may_enter.contains(&order.turn(Cursor { value, id: 0 }).value) {
-                    candidates.push((slot, value));
-                }
-            })?;
-            if candidates.is_empty() {
+        let ids = session_ids(&frame.facts()?.only(candidates.iter().map(|(_, row)| *row)))?;
+        for ((value, _), id) in candidates.into_iter().zip(ids) {
+            let key = Cursor { value, id: self.order.orient(Cursor { value, id }).id };
+            if Some(key) <= self.after {
                 continue;
             }
-            scan.packs.add_ids(&mut selection.pack).await?;
-            let ids = selection.pack.ids()?;
-            for (slot, value) in candidates {
-                let place = order.turn(Cursor { value, id: u128::from_be_bytes(ids[slot]) });
-                if Some(place) <= after {
-                    continue;
-                }
-                if best.len() < limit {
-                    best.push(place);
-                } else if let Some(mut worst) = best.peek_mut().filter(|worst| place < **worst) {
-                    *worst = place;
-                }
+            if self.first.len() < self.limit {
+                self.first.push(key);
+            } else if let Some(mut last) = self.first.peek_mut().filter(|last| key < **last) {
+                *last = key;
             }
         }
-        let places = best.into_sorted_vec().into_iter().map(|place| order.turn(place)).collect();
-        Ok(First { places, total, scan })
+        Ok(())
+    }
+
+    fn finish(self, _: &Snapshot) -> Result<Vec<Cursor>, StoreError> {
+        Ok(self.first.into_sorted_vec().into_iter().map(|key| self.order.orient(key)).collect())
+    }
+}
+
+#[derive(Clone)]
+struct PageOfSessions(FirstKeys);
+
+impl Aggregate for PageOfSessions {
+    type Output = Page;
+
+    fn span(&self) -> Option<Span> {
+        self.0.span()
+    }
+
+    fn add(&mut self, frame: &Frame) -> Result<(), StoreError> {
+        self.0.add(frame)
+    }
+
+    fn finish(self, snapshot: &Snapshot) -> Result<Page, StoreError> {
+        let (total, limit) = (self.0.total, self.0.limit - 1);
+        let mut keys = self.0.finish(snapshot)?;
+        let next = keys.get(limit - 1).copied().filter(|_| keys.len() > limit);
+        keys.truncate(limit);
+        let ids = Vec::from_iter(keys.iter().map(Cursor::session_id));
+        let heads = snapshot.read(async |from| rows::heads_by_id(from, &ids).await)?.into_iter();
+        let mut sessions = Vec::from_iter(heads.filter_map(|head| snapshot.unless_damaged(head)));
+        let positions = HashMap::from_iter(ids.iter().zip(0..));
+        sessions.sort_by_cached_key(|session| positions.get(&session.id).copied());
+        snapshot.read(async |from| parts::load(from, &mut sessions).await)?;
+        Ok(Page { sessions, total, next })
     }
 }

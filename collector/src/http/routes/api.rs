@@ -1,6 +1,7 @@
 //! The `/api/v1` routes.
 
 mod aggregates;
+mod batch;
 mod download;
 mod fields;
 mod histograms;
@@ -21,9 +22,18 @@ use crate::http::state::AppState;
 
 /// Every route under `/api/v1`.
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
+    queries()
+        .routes(routes!(sessions::delete_sessions))
+        .routes(routes!(sessions::delete_session))
+        .routes(routes!(download::export))
+        .routes(routes!(batch::batch))
+}
+
+/// The routes that a batch may ask.
+fn queries() -> OpenApiRouter<AppState> {
     OpenApiRouter::new()
-        .routes(routes!(sessions::list_sessions, sessions::delete_sessions))
-        .routes(routes!(sessions::get_session, sessions::delete_session))
+        .routes(routes!(sessions::list_sessions))
+        .routes(routes!(sessions::get_session))
         .routes(routes!(sessions::session_history))
         .routes(routes!(aggregates::summary))
         .routes(routes!(aggregates::breakdown))
@@ -33,7 +43,6 @@ pub(crate) fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(histograms::usage))
         .routes(routes!(quality::quality))
         .routes(routes!(fields::fields))
-        .routes(routes!(download::export))
 }
 
 /// A parameter is unknown, or its value is not usable

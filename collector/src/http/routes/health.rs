@@ -38,5 +38,6 @@ pub(super) async fn readyz(State(state): State<AppState>) -> Result<&'static str
 ))]
 pub(super) async fn metrics(State(state): State<AppState>) -> impl IntoResponse {
     let content_type = (header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
-    ([content_type], state.metrics.render(state.store.queued()))
+    let lag = tokio::time::timeout(limits::PROBE_TIME, state.store.compaction_lag()).await;
+    ([content_type], state.metrics.render(state.store.queued(), lag.ok().and_then(Result::ok)))
 }

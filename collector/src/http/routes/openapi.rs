@@ -97,7 +97,7 @@ fn add_refusals(path: &str, method: &str, operation: &mut Value) {
             ("503", "The collector is busy, or its storage is away; see Retry-After"),
         ]);
         let scheme = match method {
-            "post" => "ingest",
+            "post" if !path.starts_with("/api/") => "ingest",
             "delete" => "admin",
             _ => "read",
         };

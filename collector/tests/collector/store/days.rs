@@ -78,3 +78,19 @@ async fn an_exit_counts_on_its_own_day_and_no_day_is_negative() {
     assert_eq!(rows(&collector, "series", keys).await, json!([[9, 1, 0], [0, 0, 1]]));
     assert_eq!(summary(&collector, "from=2026-03-02", keys).await, json!([0, 0, 1]));
 }
+
+#[tokio::test]
+async fn a_later_crash_or_peak_leaves_a_closed_period_as_it_was() {
+    let queued = |peak: u32| json!({ "peakNumQueuedRequests": peak });
+    let heartbeat = envelope_at(&march(1), 1, [visual_gen_heartbeat(0, 5, queued(2))]);
+    let collector = imported(&[heartbeat]).await;
+    let figures = async |days| {
+        summary(&collector, days, "sessions requests failedExits peakQueuedRequests").await
+    };
+    assert_eq!(figures("to=2026-03-02").await, json!([1, 5, 0, 2]));
+
+    let crash = visual_gen_exit(9, with(queued(40), json!({ "terminationKind": "exception" })));
+    import(&collector.database, &[envelope_at(&march(3), 1, [crash])]).await;
+    assert_eq!(figures("to=2026-03-02").await, json!([1, 5, 0, 2]));
+    assert_eq!(figures("from=2026-03-03").await, json!([1, 4, 1, 40]));
+}

@@ -88,3 +88,32 @@ async fn retention_keeps_the_baseline_of_a_session_that_still_reports() {
     collector.report(&images_at(SENT_AT, 2, 1, 4)).await;
     assert_eq!(summary(&collector, "", "sessions").await, json!([2]));
 }
+
+#[tokio::test]
+async fn a_deleted_sessions_bytes_leave_the_file_and_its_log() {
+    const CANARY: &str = "7c1f0e52-9b3d-4a68-8e07-5d2c4b6a1f93";
+    let database = Database::sqlite();
+    let heartbeat = |day, session, deployment| {
+        envelope_at(
+            &march(day),
+            session,
+            [llm_heartbeat(day, json!({ "deploymentId": deployment }))],
+        )
+    };
+    let reports = (1..5).flat_map(|day| {
+        (0..200)
+            .map(move |session| heartbeat(day, session, if session == 77 { CANARY } else { "" }))
+    });
+    import(&database, &Vec::from_iter(reports)).await;
+    let collector = serve(&database).await;
+    collector.report(&heartbeat(6, 77, CANARY)).await;
+    let files_with_it = || {
+        let files = ["hushbeat.db", "hushbeat.db-wal"].map(|name| database.folder().join(name));
+        let contents = files.map(|file| std::fs::read(file).unwrap());
+        contents.iter().filter(|bytes| String::from_utf8_lossy(bytes).contains(CANARY)).count()
+    };
+    assert_eq!(files_with_it(), 2);
+    let path = format!("/api/v1/sessions/{}", session_id(77));
+    assert_eq!(collector.delete(&path).await.status, 204);
+    eventually("its bytes are gone", async || files_with_it() == 0).await;
+}

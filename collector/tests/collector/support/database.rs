@@ -60,6 +60,19 @@ impl Database {
         }
     }
 
+    /// Changes the database behind the collector's back.
+    pub(crate) async fn execute(&self, statement: &str) {
+        let statement = sqlx::raw_sql(AssertSqlSafe(statement.to_owned()));
+        if self.url.starts_with("sqlite") {
+            let mut file = SqliteConnection::connect(&self.url).await.unwrap();
+            statement.execute(&mut file).await.unwrap();
+            file.close().await.unwrap();
+        } else {
+            let mut server = PgConnection::connect(&self.direct_url).await.unwrap();
+            statement.execute(&mut server).await.unwrap();
+        }
+    }
+
     pub(crate) fn folder(&self) -> &Path {
         self.folder.path()
     }

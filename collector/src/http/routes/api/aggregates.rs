@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use axum::Json;
-use axum::extract::State;
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -11,10 +11,9 @@ use utoipa::ToSchema;
 use super::parameters::{By, Filters, RequiredBy};
 use super::query::{Query, bad};
 use super::{BadQuery, key_order, names};
-use crate::analytics::{Days, Summary, Totals};
+use crate::analytics::{Scan, Summary, Totals};
 use crate::http::error::ApiError;
-use crate::session::{DAY_MS, Day, format_moment};
-use crate::store::Store;
+use crate::session::{DAY_MS, Day, Days, format_moment};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -62,14 +61,11 @@ impl Period {
     get, path = "/api/v1/summary", tag = "aggregates", params(Filters),
     responses((status = OK, body = Headline, description = "The totals"), BadQuery),
 )]
-pub(super) async fn summary(
-    State(store): State<Store>,
-    query: Query,
-) -> Result<Json<Headline>, ApiError> {
+pub(super) async fn summary(scan: Scan, query: Query) -> Result<Json<Headline>, ApiError> {
     let filter = query.filter()?;
-    let summary = store.summary(&filter).await?;
+    let summary = scan.summary(&filter).await?;
     let requests = summary.totals.amounts.requests;
-    let period = Period::new(filter.days, store.liveness().now_ms, requests);
+    let period = Period::new(filter.days, Timestamp::now().as_millisecond(), requests);
     Ok(Json(Headline { summary, period }))
 }
 
@@ -104,16 +100,13 @@ struct BreakdownRow {
     ),
     responses((status = OK, body = Breakdown, description = "A row for each key"), BadQuery),
 )]
-pub(super) async fn breakdown(
-    State(store): State<Store>,
-    mut query: Query,
-) -> Result<Json<Breakdown>, ApiError> {
+pub(super) async fn breakdown(scan: Scan, mut query: Query) -> Result<Json<Breakdown>, ApiError> {
     let (by, limit) = (query.by()?, query.limit(1..=10_000, 10_000)?);
     let filter = query.filter()?;
     if by.is_empty() {
         return Err(bad("by", "`by` is required: one dimension, or two with a comma between"));
     }
-    let mut rows = store.breakdown(&filter, &by).await?;
+    let mut rows = scan.breakdown(&filter, &by).await?;
     rows.sort_by_cached_key(|(key, row)| (Reverse(row.totals.sessions), key_order(key)));
     let truncated = rows.len() > limit;
     let rows = rows.into_iter().take(limit);
@@ -159,14 +152,11 @@ struct SeriesRow {
     get, path = "/api/v1/series", tag = "aggregates", params(By, Filters),
     responses((status = OK, body = Series, description = "A row for each day and key"), BadQuery),
 )]
-pub(super) async fn series(
-    State(store): State<Store>,
-    mut query: Query,
-) -> Result<Json<Series>, ApiError> {
+pub(super) async fn series(scan: Scan, mut query: Query) -> Result<Json<Series>, ApiError> {
     let by = query.by()?;
-    let mut rows = store.series(&query.filter()?, &by).await?;
+    let mut rows = scan.series(&query.filter()?, &by).await?;
     rows.sort_by_cached_key(|row| (row.day, key_order(&row.key)));
-    let now_ms = store.liveness().now_ms;
+    let now_ms = Timestamp::now().as_millisecond();
     let today = Day::of(now_ms);
     let rows = rows.into_iter().map(|row| SeriesRow {
         day: row.day.to_string(),
@@ -196,11 +186,8 @@ pub(super) struct Concurrency {
     get, path = "/api/v1/concurrency", tag = "aggregates", params(Filters),
     responses((status = OK, body = Concurrency, description = "The peak"), BadQuery),
 )]
-pub(super) async fn concurrency(
-    State(store): State<Store>,
-    query: Query,
-) -> Result<Json<Concurrency>, ApiError> {
-    let peak_sessions = store.peak_sessions(&query.filter()?).await?;
+pub(super) async fn concurrency(scan: Scan, query: Query) -> Result<Json<Concurrency>, ApiError> {
+    let peak_sessions = scan.peak_sessions(&query.filter()?).await?;
     Ok(Json(Concurrency { peak_sessions }))
 }
 

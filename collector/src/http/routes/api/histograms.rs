@@ -1,7 +1,6 @@
 //! Latency from merged bins, and requests by bucket.
 
 use axum::Json;
-use axum::extract::State;
 use hushbeat_schemas::{Bins, LlmScale, Scale, VisualGenScale};
 use serde::Serialize;
 use serde_json::Value;
@@ -10,10 +9,9 @@ use utoipa::ToSchema;
 use super::parameters::{By, Filters, OfGroup, OfPhase};
 use super::query::Query;
 use super::{BadQuery, key_order, names};
-use crate::analytics::{Group, Phase};
+use crate::analytics::{Group, Phase, Scan};
 use crate::http::error::ApiError;
 use crate::session::Runtime;
-use crate::store::Store;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Bin {
@@ -103,16 +101,13 @@ struct LatencyRow {
     get, path = "/api/v1/latency", tag = "aggregates", params(OfPhase, By, Filters),
     responses((status = OK, body = Latency, description = "A row for each key"), BadQuery),
 )]
-pub(super) async fn latency(
-    State(store): State<Store>,
-    mut query: Query,
-) -> Result<Json<Latency>, ApiError> {
+pub(super) async fn latency(scan: Scan, mut query: Query) -> Result<Json<Latency>, ApiError> {
     let phases = Phase::all().into_iter().map(|phase| (phase.name, phase));
     let (phase, by) = (query.choice("phase", phases, None)?, query.by()?);
     let filter = query.filter()?;
 
     let (mut rows, mut coverage) = (Vec::new(), Coverage::default());
-    for samples in store.samples(&filter, &by, phase).await? {
+    for samples in scan.samples(&filter, &by, phase).await? {
         coverage.sessions_with_bins += samples.with_bins;
         coverage.sessions_without_bins += samples.without_bins;
         if !samples.bins.is_empty() {
@@ -156,14 +151,11 @@ struct UsageRow {
     params(OfGroup, By, ("daily" = Option<bool>, Query, description = "Keep UTC days apart."), Filters),
     responses((status = OK, body = UsageCounts, description = "A row for each key and label"), BadQuery),
 )]
-pub(super) async fn usage(
-    State(store): State<Store>,
-    mut query: Query,
-) -> Result<Json<UsageCounts>, ApiError> {
+pub(super) async fn usage(scan: Scan, mut query: Query) -> Result<Json<UsageCounts>, ApiError> {
     let groups = Group::all().into_iter().map(|group| (group.name(), group));
     let (group, by) = (query.choice("of", groups, None)?, query.by()?);
     let daily = query.choice("daily", [("true", true), ("false", false)], Some(false))?;
-    let mut counts = store.usage(&query.filter()?, &by, group, daily).await?;
+    let mut counts = scan.usage(&query.filter()?, &by, group, daily).await?;
     let labels = group.labels();
     counts.sort_by_cached_key(|row| {
         let place = labels.iter().take_while(|label| **label != row.label).count();

@@ -8,15 +8,19 @@ use utoipa::ToSchema;
 use super::BadQuery;
 use super::parameters::DayRange;
 use super::query::Query;
+use crate::analytics::Scan;
 use crate::http::error::ApiError;
-use crate::store::Store;
+use crate::store::{Store, damaged_numbers, note_counts};
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Quality {
     /// Whole reports that were turned away.
     refused: i64,
     /// Fields, labels and values that accepted reports lost.
     dropped: i64,
+    /// Sessions whose stored rows cannot be read, whatever the filters. No aggregate has them.
+    damaged_sessions: usize,
     /// The 1000 most frequent causes.
     rows: Vec<QualityRow>,
 }
@@ -51,11 +55,17 @@ struct QualityRow {
 )]
 pub(super) async fn quality(
     State(store): State<Store>,
+    scan: Scan,
     mut query: Query,
 ) -> Result<Json<Quality>, ApiError> {
     let (days, products, versions) = (query.days()?, query.all("product")?, query.all("version")?);
     query.finish()?;
-    let counts = store.note_counts(days, &products, &versions).await?;
+    store.flush_notes().await;
+    let counts = scan.read(async move |snapshot| {
+        let notes = note_counts(snapshot, days, &products, &versions).await?;
+        Ok((notes, damaged_numbers(snapshot).await?.len()))
+    });
+    let (counts, damaged_sessions) = counts.await?;
     let rows = counts.rows.into_iter().map(|row| QualityRow {
         outcome: if row.refused { "refused" } else { "dropped" },
         reason: row.reason,
@@ -65,5 +75,10 @@ pub(super) async fn quality(
         count: row.times,
         last_day: row.last_day.to_string(),
     });
-    Ok(Json(Quality { refused: counts.refused, dropped: counts.dropped, rows: rows.collect() }))
+    Ok(Json(Quality {
+        refused: counts.refused,
+        dropped: counts.dropped,
+        damaged_sessions,
+        rows: rows.collect(),
+    }))
 }

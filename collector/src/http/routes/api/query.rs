@@ -11,10 +11,10 @@ use hushbeat_schemas::Manifests;
 use uuid::Uuid;
 
 use super::spelling::suggestion;
-use crate::analytics::{Days, Dimension, Filter, MAX_KEYS};
+use crate::analytics::{Dimension, Filter, MAX_KEYS};
 use crate::http::error::ApiError;
 use crate::http::state::AppState;
-use crate::session::{Day, SETTING_PREFIX};
+use crate::session::{Day, Days, SETTING_PREFIX};
 
 /// Far more than a page sends, and far fewer than a database can bind.
 const MAX_PARAMETERS: usize = 256;

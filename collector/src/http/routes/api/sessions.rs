@@ -14,10 +14,10 @@ use super::histograms::{Bin, Histogram};
 use super::parameters::{DeletionFilter, Filters, SortBy};
 use super::query::{Query, bad, bad_query};
 use super::{BadQuery, NoSession};
-use crate::analytics::{Cursor, Order, Sort};
+use crate::analytics::{Cursor, Order, Scan, Sort};
 use crate::http::error::ApiError;
 use crate::session::{Amounts, Day, Runtime, Session, SessionView};
-use crate::store::Store;
+use crate::store::{Store, read_whole};
 
 const NO_SESSION: ApiError = ApiError::NotFound("there is no such session");
 
@@ -38,9 +38,15 @@ fn session_id(path: IdPath) -> Result<String, ApiError> {
     id.map(|id| id.to_string()).ok_or(NO_SESSION)
 }
 
-async fn find(store: &Store, path: IdPath, query: Query) -> Result<Session, ApiError> {
+async fn find(store: &Store, scan: Scan, path: IdPath, query: Query) -> Result<Session, ApiError> {
     query.finish()?;
-    store.session(&session_id(path)?).await?.ok_or(NO_SESSION)
+    let ids = [session_id(path)?];
+    let mut whole = scan.read(async move |snapshot| read_whole(snapshot, &ids).await).await?;
+    if !whole.damaged.is_empty() {
+        store.database.mark_damaged(&whole.damaged).await?;
+        return Err(ApiError::DamagedSession);
+    }
+    whole.sessions.pop().ok_or(NO_SESSION)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,6 +73,7 @@ pub(super) struct SessionPage {
 )]
 pub(super) async fn list_sessions(
     State(store): State<Store>,
+    scan: Scan,
     mut query: Query,
 ) -> Result<Json<SessionPage>, ApiError> {
     let limit = query.limit(1..=1000, 50)?;
@@ -80,7 +87,7 @@ pub(super) async fn list_sessions(
     let mut filter = query.filter()?;
     filter.id_prefix = prefix;
 
-    let page = store.page(&filter, order, cursor, limit).await?;
+    let page = scan.page(&filter, order, cursor, limit).await?;
     let liveness = store.liveness();
     Ok(Json(SessionPage {
         sessions: page.sessions.iter().map(|s| s.view(liveness)).collect(),
@@ -101,10 +108,11 @@ fn id_prefix(text: &str) -> Option<String> {
 )]
 pub(super) async fn get_session(
     State(store): State<Store>,
+    scan: Scan,
     path: IdPath,
     query: Query,
 ) -> Result<Json<SessionView>, ApiError> {
-    Ok(Json(find(&store, path, query).await?.view(store.liveness())))
+    Ok(Json(find(&store, scan, path, query).await?.view(store.liveness())))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -135,10 +143,11 @@ struct SessionDay {
 )]
 pub(super) async fn session_history(
     State(store): State<Store>,
+    scan: Scan,
     path: IdPath,
     query: Query,
 ) -> Result<Json<SessionHistory>, ApiError> {
-    let session = find(&store, path, query).await?;
+    let session = find(&store, scan, path, query).await?;
     let today = Day::of(store.liveness().now_ms);
     let days = session.history.increases().into_iter().map(|day| SessionDay {
         day: day.day.to_string(),
@@ -167,7 +176,7 @@ pub(super) async fn delete_session(
     query: Query,
 ) -> Result<StatusCode, ApiError> {
     query.finish()?;
-    let was_there = store.delete(&session_id(path)?).await?;
+    let was_there = store.delete(&[session_id(path)?]).await? > 0;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or(NO_SESSION)
 }
 

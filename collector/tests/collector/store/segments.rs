@@ -1,4 +1,4 @@
-//! Packed or loose, every answer equals a plain count, whatever changes next.
+//! Compacted or pending, every answer equals a plain count, whatever changes next.
 
 use std::collections::BTreeMap;
 
@@ -108,8 +108,8 @@ async fn listed_by_requests(collector: &Collector) -> Vec<Value> {
     }
 }
 
-async fn packed_sessions(database: &Database) -> i64 {
-    database.number("SELECT count(*) FROM sessions WHERE pack <> 0").await
+async fn pending_changes(database: &Database) -> i64 {
+    database.number("SELECT count(*) FROM changes").await
 }
 
 /// Sessions that last reported at least two days ago, some with gaps, and their reports.
@@ -128,23 +128,39 @@ fn random_fleet(sessions: u64) -> (Fleet, Vec<Value>) {
 }
 
 #[tokio::test]
-async fn loose_sessions_answer_as_a_plain_count_does() {
+async fn a_newer_releases_segments_are_neither_trusted_nor_touched() {
     let (fleet, reports) = random_fleet(100);
-    let collector = imported(&reports).await;
+    let database = Database::new().await;
+    import(&database, &reports).await;
+    database.execute("UPDATE partitions SET layout = 2, built_by = 99999999999").await;
+    database.execute("DELETE FROM segment_columns").await;
+    let collector = serve(&database).await;
     fleet.check(&collector).await;
-    assert_eq!(packed_sessions(&collector.database).await, 0);
+    assert_eq!(gauge(&collector, "pending_changes").await, 100.0);
+    assert_eq!(database.number("SELECT count(*) FROM segment_columns").await, 0);
+
+    // An older release's are built again.
+    database.execute("UPDATE partitions SET built_by = 0").await;
+    eventually("they are built", async || gauge(&collector, "pending_changes").await == 0.0).await;
+    fleet.check(&collector).await;
+}
+
+async fn gauge(collector: &Collector, name: &str) -> f64 {
+    let (metrics, name) =
+        (collector.get("/metrics").await.text, format!("hushbeat_compaction_{name} "));
+    metrics.lines().find_map(|line| line.strip_prefix(&name)).unwrap().parse().unwrap()
 }
 
 #[tokio::test]
-async fn packed_sessions_answer_as_a_plain_count_does() {
+async fn compacted_sessions_answer_as_a_plain_count_does() {
     let (mut fleet, reports) = random_fleet(SESSIONS);
     let database = Database::new().await;
     import(&database, &reports).await;
-    assert_eq!(packed_sessions(&database).await, SESSIONS as i64);
+    assert_eq!(pending_changes(&database).await, 0);
     let collector = serve(&database).await;
     fleet.check(&collector).await;
 
-    // A few leave their pack: by a later report, by an earlier one, and for good.
+    // A few change: by a later report, by an earlier one, and by deletion.
     let mut reports = Vec::from_iter((0..40).map(|session| fleet.serve(session, 1, 5)));
     reports.extend((30..60).map(|session| fleet.serve(session, 50, 0)));
     import(&database, &reports).await;
@@ -153,28 +169,44 @@ async fn packed_sessions_answer_as_a_plain_count_does() {
         assert_eq!(collector.delete(&path).await.status, 204);
         fleet.served.remove(&session);
     }
-    assert_eq!(packed_sessions(&database).await, SESSIONS as i64 - 62);
-    fleet.check(&collector).await;
-
-    // Enough more leave it for a second pack.
-    import(&database, &Vec::from_iter((100..250).map(|session| fleet.serve(session, 0, 3)))).await;
-    assert_eq!(packed_sessions(&database).await, fleet.served.len() as i64);
     fleet.check(&collector).await;
 }
 
 #[tokio::test]
-async fn a_running_collector_packs_what_it_receives() {
-    let collector = Collector::start().await;
-    for session in 0..150 {
+async fn a_killed_collectors_claim_lapses_and_the_lag_shows_meanwhile() {
+    let database = Database::new().await;
+    import(&database, &[images_at(SENT_AT, 0, 0, 2)]).await;
+    let claim_until = async |seconds| {
+        let until_ms = (Timestamp::now() + SignedDuration::from_secs(seconds)).as_millisecond();
+        database
+            .execute(&format!("UPDATE partitions SET claim = 7, free_at_ms = {until_ms}"))
+            .await;
+    };
+    let collector = serve(&database).await;
+    for session in 1..=150 {
+        claim_until(if session < 150 { 50 } else { 5 }).await;
         collector.report(&images_at(SENT_AT, session, 0, 2)).await;
     }
-    let is_packed = async || packed_sessions(&collector.database).await >= 128;
-    eventually("the sessions are packed", is_packed).await;
-    assert_eq!(summary(&collector, "", "sessions live requests").await, json!([150, 150, 300]));
+    assert_eq!(gauge(&collector, "pending_changes").await, 150.0);
+    assert!(gauge(&collector, "lag_seconds").await > 0.0);
+    eventually("all is compacted", async || pending_changes(&database).await == 0).await;
+    assert_eq!(gauge(&collector, "lag_seconds").await, 0.0);
+    assert_eq!(summary(&collector, "", "sessions live requests").await, json!([151, 150, 302]));
 }
 
 #[tokio::test]
-async fn retention_reaches_into_packs() {
+async fn importing_the_same_reports_again_writes_no_session() {
+    let (database, (_, reports)) = (Database::new().await, random_fleet(50));
+    let revisions = "SELECT CAST(sum(revision % 1000000) AS BIGINT) FROM sessions";
+    import(&database, &reports).await;
+    let before = database.number(revisions).await;
+    import(&database, &reports[..reports.len() / 2]).await;
+    import(&database, &reports).await;
+    assert_eq!(database.number(revisions).await, before);
+}
+
+#[tokio::test]
+async fn retention_reaches_into_segments() {
     let database = Database::new().await;
     let days = (0..).zip([(50, 100), (40, 300), (2, 310), (1, 315)]);
     let reports = days.flat_map(|(seq, (days_ago, images))| {

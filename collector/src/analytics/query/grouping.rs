@@ -1,0 +1,172 @@
+//! Which rows of a frame a query selects, and the group that each of them falls in.
+
+use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use crate::analytics::scan::{Frame, Rows, Span};
+use crate::analytics::segment::{Column, ID_LANES, Number, Words};
+use crate::analytics::{Dimension, Filter};
+use crate::store::StoreError;
+
+/// Dimensions that a query may group by.
+pub(crate) const MAX_KEYS: usize = 2;
+
+/// For each dimension of `by`: 0 for unknown, or else one more than the value's position.
+pub(super) type Key = [u32; MAX_KEYS];
+
+/// A frame with up to this many possible groups finds them in an array, and not by a hash.
+const DENSE_GROUPS: usize = 1 << 16;
+
+/// A filter, made ready for frames.
+#[derive(Clone)]
+pub(super) struct Selector {
+    pub(super) span: Span,
+    /// Each with the words that it selects.
+    terms: Vec<(Dimension, Vec<Option<String>>)>,
+    ids: Option<RangeInclusive<u128>>,
+    /// The bit of `Number::COVERAGE` that a session must have.
+    coverage_bit: Option<i64>,
+}
+
+impl Selector {
+    pub(super) fn new(filter: &Filter, is_daily: bool) -> Self {
+        let term = |(dimension, values): &(Dimension, Vec<String>)| {
+            (
+                dimension.clone(),
+                values.iter().flat_map(|value| dimension.spellings(value)).collect(),
+            )
+        };
+        let id = |digits: String| u128::from_str_radix(&digits, 16).unwrap_or_default();
+        let ids = |prefix| id(format!("{prefix:0<32}"))..=id(format!("{prefix:f<32}"));
+        Self {
+            span: Span::new(filter.days, is_daily),
+            terms: filter.terms.iter().map(term).collect(),
+            ids: filter.id_prefix.as_ref().map(ids),
+            coverage_bit: None,
+        }
+    }
+
+    /// Selects only the sessions whose values in this column count.
+    pub(super) fn covered_by(self, measure: &Column) -> Self {
+        Self { coverage_bit: Some(measure.coverage_bit()), ..self }
+    }
+
+    /// The positions of the selected rows.
+    pub(super) fn select(&self, frame: &Frame) -> Result<Vec<u32>, StoreError> {
+        let mut rows = Vec::from_iter(0..frame.len() as u32);
+        if let Some(bit) = self.coverage_bit {
+            let coverage = frame.numbers(Number::COVERAGE)?;
+            keep(&mut rows, |row| coverage[row] & bit != 0);
+        }
+        for (dimension, wanted) in &self.terms {
+            let labels = frame.labels(dimension)?;
+            let words = [None].into_iter().chain(labels.words.iter().map(Some));
+            let is_wanted = words.map(|word| wanted.iter().any(|one| one.as_deref() == word));
+            let is_wanted = Vec::from_iter(is_wanted);
+            keep(&mut rows, |row| is_wanted[labels.codes[row] as usize]);
+        }
+        if let Some(wanted) = &self.ids {
+            let ids = session_ids(frame.facts()?)?;
+            keep(&mut rows, |row| wanted.contains(&ids[row]));
+        }
+        Ok(rows)
+    }
+}
+
+/// As `retain`, but with no branch: which rows a filter selects is as good as random.
+#[inline(always)]
+fn keep(rows: &mut Vec<u32>, is_kept: impl Fn(usize) -> bool) {
+    let mut kept = 0;
+    for position in 0..rows.len() {
+        let row = rows[position];
+        rows[kept] = row;
+        kept += usize::from(is_kept(row as usize));
+    }
+    rows.truncate(kept);
+}
+
+pub(super) fn session_ids(facts: &Rows) -> Result<Vec<u128>, StoreError> {
+    let [high, low] = facts.lanes(&Column::Id, ID_LANES)?;
+    let id = |(high, low): (i64, i64)| u128::from(high as u64) << 64 | u128::from(low as u64);
+    Ok(high.into_iter().zip(low).map(id).collect())
+}
+
+/// Numbers a query's groups from 0, the same in every frame.
+#[derive(Clone)]
+pub(super) struct Grouping {
+    pub(super) selector: Selector,
+    /// Each dimension, with those of its values that a selected session has.
+    by: Vec<(Dimension, Words)>,
+    /// Each group's key and, in a daily query, its day.
+    pub(super) groups: IndexSet<(Key, i64), RandomState>,
+}
+
+/// The selected rows of a frame, and the group of each.
+pub(super) struct Grouped {
+    pub(super) rows: Vec<u32>,
+    pub(super) groups: Vec<u32>,
+}
+
+impl Grouping {
+    pub(super) fn new(selector: Selector, by: &[Dimension]) -> Self {
+        let by = by.iter().map(|dimension| (dimension.clone(), Words::default())).collect();
+        Self { selector, by, groups: IndexSet::default() }
+    }
+
+    pub(super) fn group(&mut self, frame: &Frame) -> Result<Grouped, StoreError> {
+        let rows = self.selector.select(frame)?;
+        if rows.is_empty() {
+            return Ok(Grouped { rows, groups: Vec::new() });
+        }
+        // Each row's day and codes, as the digits of one number that stands for its group.
+        let (mut combined, mut possible) = (vec![0; rows.len()], 1);
+        if frame.span.is_daily {
+            let days = || rows.iter().map(|row| frame.days[*row as usize].0);
+            let first = days().min().unwrap_or(0);
+            combined = days().map(|day| (day - first) as usize).collect();
+            possible += combined.iter().max().unwrap_or(&0);
+        }
+        let labels = self.by.iter().map(|(dimension, _)| frame.labels(dimension));
+        let labels = labels.collect::<Result<Vec<_>, _>>()?;
+        for labels in &labels {
+            let base = 1 + labels.words.iter().count();
+            for (combined, row) in combined.iter_mut().zip(&rows) {
+                *combined = *combined * base + labels.codes[*row as usize] as usize;
+            }
+            possible *= base;
+        }
+
+        let mut look_up = |row: u32| {
+            let mut key = Key::default();
+            for (((_, values), labels), number) in self.by.iter_mut().zip(&labels).zip(&mut key) {
+                let word = labels.codes[row as usize].checked_sub(1);
+                let word = word.and_then(|position| labels.words.get(position as usize));
+                *number = word.map_or(0, |word| 1 + values.position(word) as u32);
+            }
+            let day = frame.days.get(row as usize).map_or(0, |(day, _)| i64::from(*day));
+            self.groups.insert_full((key, day)).0 as u32
+        };
+        let pairs = combined.into_iter().zip(&rows);
+        let groups = if possible <= DENSE_GROUPS {
+            let mut found = vec![None; possible];
+            pairs.map(|(at, row)| *found[at].get_or_insert_with(|| look_up(*row))).collect()
+        } else {
+            let mut found = HashMap::default();
+            pairs.map(|(at, row)| *found.entry(at).or_insert_with(|| look_up(*row))).collect()
+        };
+        Ok(Grouped { rows, groups })
+    }
+
+    /// A key as the API shows it.
+    pub(super) fn values(&self, key: Key) -> Vec<Value> {
+        let value = |((dimension, values), number): (&(Dimension, Words), u32)| {
+            let word = number.checked_sub(1).and_then(|position| values.get(position as usize));
+            word.map_or(Value::Null, |word| dimension.value(word))
+        };
+        self.by.iter().zip(key).map(value).collect()
+    }
+}
