@@ -5,10 +5,12 @@
 pub mod binaries;
 mod capture;
 mod collector;
+pub mod compaction;
 pub mod engine;
 pub mod fleet;
 mod http;
 pub mod measure;
+pub mod pages;
 mod process;
 mod server;
 pub mod sqlite_file;

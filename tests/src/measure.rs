@@ -70,6 +70,16 @@ pub fn cpu_time(pid: u32) -> Result<Duration> {
     Ok(TICK * ticks.sum::<Result<u32, _>>()?)
 }
 
+/// The bytes that a process has written, to files and to sockets. Linux only.
+pub fn written_bytes(pid: u32) -> Result<u64> {
+    let io = fs::read_to_string(format!("/proc/{pid}/io"))?;
+    Ok(io
+        .lines()
+        .find_map(|line| line.strip_prefix("wchar: "))
+        .context("a process's I/O")?
+        .parse()?)
+}
+
 /// The memory that a process has allocated and touched, in MiB. Linux only.
 ///
 /// Pages of files, such as its code, are left out. The kernel drops them and reads them again as it

@@ -52,6 +52,11 @@ impl Server {
         self.get(path)?.success()?.json()
     }
 
+    /// Sends a DELETE.
+    pub fn delete(&self, path: &str) -> Result<Reply> {
+        Reply::read(self.agent.delete(format!("{}{path}", self.url)).call()?)
+    }
+
     /// Sends a POST of JSON.
     pub fn post(&self, path: &str, body: &Value) -> Result<Reply> {
         self.post_bytes(path, "application/json", body.to_string().as_bytes())

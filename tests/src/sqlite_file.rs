@@ -1,17 +1,16 @@
 //! The collector's commands on a SQLite file, and what each costs. Linux only.
 
+use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::binaries;
 use crate::fleet::Fleet;
-use crate::measure::{cpu_time, peak_resident_mib};
-
-const UNPACK: &str = "DELETE FROM packs; DELETE FROM pack_columns; UPDATE sessions SET pack = 0";
+use crate::measure::{cpu_time, peak_resident_mib, written_bytes};
+use crate::{Process, Server, binaries};
 
 /// What a command used.
 #[derive(Default)]
@@ -20,6 +19,23 @@ pub struct Cost {
     pub cpu: Duration,
     /// The most memory that it had resident.
     pub peak_mib: f64,
+    /// To files and to sockets.
+    pub written_bytes: u64,
+}
+
+impl Cost {
+    /// What a running collector has used so far.
+    pub fn of(collector: &Server) -> Result<Self> {
+        let pid = collector.process.id();
+        let (cpu, peak_mib) = (cpu_time(pid)?, peak_resident_mib(pid)?);
+        Ok(Self { cpu, peak_mib, written_bytes: written_bytes(pid)? })
+    }
+
+    /// The peak stays that of the process's whole life.
+    pub fn since(self, earlier: &Self) -> Self {
+        let written_bytes = self.written_bytes - earlier.written_bytes;
+        Self { cpu: self.cpu - earlier.cpu, written_bytes, ..self }
+    }
 }
 
 /// One of the collector's commands, with its standard output thrown away.
@@ -31,46 +47,65 @@ pub fn command(database: &Path, subcommand: &str) -> Result<Command> {
     Ok(command)
 }
 
+/// Starts a collector on a free port, with more arguments to `serve`.
+pub fn serve(database: &Path, args: &[&str]) -> Result<Server> {
+    let mut serve = command(database, "serve")?;
+    Server::when_ready(
+        Process::spawn(serve.args(["--listen", "127.0.0.1:0"]).args(args))?,
+        "/readyz",
+    )
+}
+
 /// Imports a file of reports, or a backup.
 pub fn import(database: &Path, file: &Path) -> Result<Cost> {
-    run(command(database, "import")?.arg(file), None)
+    run(command(database, "import")?.arg(file), |_| Ok(()))
+}
+
+/// Imports what `write` writes.
+pub fn import_written(
+    database: &Path,
+    write: impl FnOnce(ChildStdin) -> io::Result<()> + Send + 'static,
+) -> Result<Cost> {
+    run(command(database, "import")?.arg("-"), write)
 }
 
 /// Imports a generated fleet.
 pub fn import_fleet(database: &Path, sessions: u64) -> Result<Cost> {
-    run(command(database, "import")?.arg("-"), Some(Fleet::new(sessions)))
+    import_written(database, move |input| Fleet::new(sessions).write(input).map(drop))
 }
 
 /// Writes a backup.
 pub fn export(database: &Path, backup: &Path) -> Result<Cost> {
-    run(command(database, "export")?.stdout(std::fs::File::create(backup)?), None)
+    run(command(database, "export")?.stdout(std::fs::File::create(backup)?), |_| Ok(()))
 }
 
-/// Builds every pack anew. It needs `sqlite3`.
-pub fn repack(database: &Path) -> Result<Cost> {
-    let unpacked = Command::new("sqlite3").arg(database).arg(UNPACK).status();
-    ensure!(unpacked.context("this benchmark needs sqlite3")?.success(), "sqlite3 failed");
-    // An import ends by packing, even of nothing.
-    import(database, Path::new("/dev/null"))
+/// Builds every segment again. It needs `sqlite3`.
+pub fn rebuild_segments(database: &Path) -> Result<Cost> {
+    let discarded = Command::new("sqlite3").arg(database).arg("DELETE FROM partitions").status();
+    ensure!(discarded.context("this benchmark needs sqlite3")?.success(), "sqlite3 failed");
+    // An import ends by compacting, even if it is of nothing.
+    run(command(database, "import")?.arg("/dev/null").stderr(Stdio::null()), |_| Ok(()))
 }
 
 /// A process's figures go with it, so they are read while it runs.
-fn run(command: &mut Command, input: Option<Fleet>) -> Result<Cost> {
+fn run(
+    command: &mut Command,
+    write: impl FnOnce(ChildStdin) -> io::Result<()> + Send + 'static,
+) -> Result<Cost> {
     let mut child = command.stdin(Stdio::piped()).spawn()?;
     let stdin = child.stdin.take().context("no standard input")?;
-    let feeder = input.map(|fleet| thread::spawn(move || fleet.write(stdin).map(drop)));
+    let feeder = thread::spawn(move || write(stdin));
     let mut cost = Cost::default();
     let status = loop {
         thread::sleep(Duration::from_millis(20));
         cost.peak_mib = peak_resident_mib(child.id()).unwrap_or(cost.peak_mib);
+        cost.written_bytes = written_bytes(child.id()).unwrap_or(cost.written_bytes);
         cost.cpu = cpu_time(child.id())?;
         if let Some(status) = child.try_wait()? {
             break status;
         }
     };
     ensure!(status.success(), "{command:?} failed");
-    if let Some(feeder) = feeder {
-        feeder.join().ok().context("the generator panicked")??;
-    }
+    feeder.join().ok().context("the generator panicked")??;
     Ok(cost)
 }

@@ -1,7 +1,11 @@
-//! The collector's database at size: the dashboards' queries, and import and export.
+//! The collector's database at size: the dashboards' queries, old sessions, import and export.
 // Programs: hushbeat-collector
 
+mod age;
+mod duckdb;
 mod pages;
+mod sharing;
+mod shell;
 mod transfer;
 
 use std::path::PathBuf;
@@ -11,10 +15,12 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Each dashboard page beside one plain scan. Needs `sqlite3`, and 6 GB for a million sessions
+    /// Each page beside a plain scan and DuckDB. Needs `sqlite3`, `duckdb`, and 7 GB for a million
     Pages,
-    /// Import, export, restore and packing, at one size and at ten times that. Needs `sqlite3`
+    /// Import, export, restore and compaction, at one size and at ten times that. Needs `sqlite3`
     Transfer,
+    /// Year-old sessions beside young ones, at one size and at ten times that. Needs 12 GB
+    Age,
 }
 
 #[derive(Parser)]
@@ -30,6 +36,13 @@ struct Args {
     /// Generated sessions in the smaller transfer
     #[arg(long, default_value_t = 10_000)]
     transfer_sessions: u64,
+    /// Year-old sessions in the smaller database
+    #[arg(long, default_value_t = 300)]
+    old_sessions: usize,
+    /// Instead of the parts: compaction by one collector and by three, on this empty PostgreSQL or
+    /// CockroachDB database, with `--sessions` sessions. Needs `psql`
+    #[arg(long, value_name = "URL")]
+    sharing: Option<String>,
     #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// Given by `cargo bench`
@@ -39,9 +52,15 @@ struct Args {
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    if let Some(url) = &args.sharing {
+        return sharing::measure(url, args.sessions, args.rounds);
+    }
     let is_wanted = |part| args.parts.is_empty() || args.parts.contains(&part);
     if is_wanted(Part::Transfer) {
         transfer::measure(args.transfer_sessions, args.rounds)?;
+    }
+    if is_wanted(Part::Age) {
+        age::measure(args.old_sessions, args.rounds)?;
     }
     if is_wanted(Part::Pages) {
         pages::measure(args.sessions, args.keep, args.rounds)?;

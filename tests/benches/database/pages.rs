@@ -1,99 +1,125 @@
-//! Each page's queries on a collector that has just started, beside one plain scan.
+//! Each page's batch on a collector that has just started, beside one plain scan and DuckDB.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use hushbeat_tests::Server;
 use hushbeat_tests::fleet::Fleet;
-use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
-use hushbeat_tests::sqlite_file::{command, import_fleet};
-use hushbeat_tests::{Process, Server};
-use jiff::{SignedDuration, Timestamp};
+use hushbeat_tests::measure::{Spread, interleave, print_head, print_row};
+use hushbeat_tests::pages::Page;
+use hushbeat_tests::sqlite_file::{Cost, import_fleet, serve};
+use serde_json::Value;
 use tempfile::TempDir;
 
-const EVENTS: &str = "/v1.1/events/json";
+use crate::duckdb::{self, Parquet};
+use crate::shell;
 
 const PLAIN_SCAN: &str = "SELECT version, count(*), sum(requests) FROM sessions GROUP BY version;";
 
 /// Between two reports while a page loads: 30,000 live sessions at the usual interval.
 const REPORT_PAUSE: Duration = Duration::from_millis(20);
 
-/// With no requests, it is the plain scan.
-struct Page {
-    name: &'static str,
-    requests: Vec<String>,
+enum Contender {
+    PlainScan,
+    Collector(Page),
+    DuckDb(Page),
 }
 
 pub(crate) fn measure(sessions: u64, keep: Option<PathBuf>, rounds: usize) -> Result<()> {
     let scratch = TempDir::new()?;
     let database = keep.unwrap_or_else(|| scratch.path().join("fleet.db"));
-    if !database.exists() {
-        import_fleet(&database, sessions)?;
-    }
     let mut reports = Vec::new();
     Fleet::new(100).seed(2).write(&mut reports)?;
     let reports = String::from_utf8(reports)?;
-    // As many loose sessions as a collector usually has: they cost a query the most.
-    let collector = start(&database)?;
-    reports.lines().try_for_each(|report| send(&collector, report))?;
-    drop(collector);
-
-    let mut pages = pages();
-    let seconds = interleave(rounds, &mut pages, |page| match page.requests.is_empty() {
-        true => plain_scan(&database),
-        false => load(page, &database, &reports),
-    })?;
-    let scan = Spread::of(seconds[0].iter().copied()).median;
-    print_head(&[&format!("{sessions} sessions"), "requests", "CPU ms", "scans"]);
-    for (page, seconds) in pages.iter().zip(seconds) {
-        let millis = Spread::of(seconds.iter().map(|seconds| seconds * 1e3));
-        let scans = format!("{:.2}", millis.median / 1e3 / scan);
-        print_row(&[&page.name, &page.requests.len(), &format!("{millis:.0}"), &scans]);
+    if !database.exists() {
+        import_fleet(&database, sessions)?;
     }
-    Ok(())
-}
+    let parquet = Parquet::beside(&database)?;
 
-fn pages() -> Vec<Page> {
-    let page = |name| Page { name, requests: Vec::new() };
-    let mut pages = vec![page("one plain scan")];
-    for line in include_str!("pages.txt").lines() {
-        match (line.strip_prefix("  "), pages.last_mut()) {
-            (Some(request), Some(page)) => page.requests.push(dated(request)),
-            _ if line.starts_with('#') => {}
-            _ => pages.push(page(line)),
+    let (pages, mut contenders) = (Page::all(), vec![Contender::PlainScan]);
+    for page in &pages {
+        let mut totals = page.clone();
+        totals.requests.retain(|request| duckdb::can_answer(request));
+        let same = [Contender::Collector(totals.clone()), Contender::DuckDb(totals)];
+        contenders.extend([Contender::Collector(page.clone())].into_iter().chain(same));
+    }
+    let costs = interleave(rounds, &mut contenders, |contender| match contender {
+        Contender::PlainScan => {
+            Ok((shell::timed(Command::new("sqlite3").arg(&database), PLAIN_SCAN)?.0, 0.0))
+        }
+        Contender::Collector(page) | Contender::DuckDb(page) if page.requests.is_empty() => {
+            Ok((0.0, 0.0))
+        }
+        Contender::Collector(page) => load(page, &database, &reports),
+        Contender::DuckDb(page) => Ok((parquet.answer(&page.requests)?.0, 0.0)),
+    })?;
+    let collector = serve(&database, &[])?;
+    for contender in &contenders {
+        if let Contender::DuckDb(page) = contender {
+            assert_agree(
+                page,
+                &page.ask(&collector.url)?,
+                &parquet.answer(&page.requests)?.1,
+                sessions,
+            )?;
         }
     }
-    pages
-}
 
-fn dated(request: &str) -> String {
-    (0..90).fold(request.to_owned(), |request, days| {
-        let moment = Timestamp::now() - SignedDuration::from_hours(24 * days);
-        let request = request.replace(&format!("{{{days}}}"), &moment.to_string()[..10]);
-        request.replace(&format!("{{{days}ms}}"), &moment.as_millisecond().to_string())
-    })
-}
-
-fn start(database: &Path) -> Result<Server> {
-    let process = Process::spawn(command(database, "serve")?.args(["--listen", "127.0.0.1:0"]))?;
-    Server::when_ready(process, "/readyz")
-}
-
-fn send(collector: &Server, report: &str) -> Result<()> {
-    let reply = collector.post_bytes(EVENTS, "application/json", report.as_bytes())?;
-    ensure!(reply.status == 204, "a report was refused");
+    let millis = |costs: &[(f64, f64)]| Spread::of(costs.iter().map(|(seconds, _)| seconds * 1e3));
+    let scan = millis(&costs[0]);
+    println!("\nOne plain scan of {sessions} sessions: {scan:.0} ms of CPU.");
+    print_head(&["", "queries", "CPU ms", "scans", "peak MiB", "its totals", "DuckDB", "ratio"]);
+    for (page, [whole, totals, peer]) in pages.iter().zip(costs[1..].as_chunks().0) {
+        let peak_mib = Spread::of(whole.iter().map(|(_, peak_mib)| *peak_mib)).most;
+        let [whole, totals, peer] = [whole, totals, peer].map(|costs| millis(costs));
+        let compared = |cell: String| if peer.median > 0.0 { cell } else { String::new() };
+        print_row(&[
+            &page.name,
+            &page.requests.len(),
+            &format!("{whole:.0}"),
+            &format!("{:.2}", whole.median / scan.median),
+            &format!("{peak_mib:.0}"),
+            &compared(format!("{totals:.0}")),
+            &compared(format!("{peer:.0}")),
+            &compared(format!("{:.2}", totals.median / peer.median)),
+        ]);
+    }
     Ok(())
 }
 
-/// The collector's CPU seconds, those of the reports that arrive meanwhile included.
-fn load(page: &Page, database: &Path, reports: &str) -> Result<f64> {
-    let collector = start(database)?;
-    let (pid, is_loaded) = (collector.process.id(), AtomicBool::new(false));
-    let before = cpu_time(pid)?;
+/// The collector has had up to 100 sessions more since the export, and statuses move with time.
+fn assert_agree(page: &Page, ours: &[Value], peers: &[Value], sessions: u64) -> Result<()> {
+    ensure!(ours.len() == peers.len(), "DuckDB left out an answer");
+    let answers = page.requests.iter().zip(ours.iter().zip(peers));
+    for (request, (ours, peers)) in answers.filter(|(request, _)| !request.contains("=live")) {
+        for figure in ["sessions", "requests"] {
+            let number =
+                |row: &Value| row[figure].to_string().trim_matches('"').parse().unwrap_or(0.0);
+            let sum = |rows: &Value| -> f64 {
+                rows.as_array().map_or(number(rows), |rows| rows.iter().map(number).sum())
+            };
+            let (ours, peers) = (sum(ours.get("rows").unwrap_or(ours)), sum(peers));
+            let slack = peers * 2000.0 / sessions as f64;
+            ensure!((ours - peers).abs() <= slack, "{request}: {ours} {figure}, DuckDB {peers}");
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn send(collector: &Server, report: &str) -> Result<()> {
+    let reply = collector.post_bytes("/v1.1/events/json", "application/json", report.as_bytes())?;
+    ensure!(reply.status == 204, "a report was refused: {}", reply.text());
+    Ok(())
+}
+
+/// The collector's CPU seconds, those of the reports that arrive meanwhile included, and its peak.
+fn load(page: &Page, database: &Path, reports: &str) -> Result<(f64, f64)> {
+    let (mut collector, is_loaded) = (serve(database, &[])?, AtomicBool::new(false));
+    let before = Cost::of(&collector)?;
     thread::scope(|scope| {
         let sender = scope.spawn(|| {
             let reports = reports.lines().cycle();
@@ -103,24 +129,11 @@ fn load(page: &Page, database: &Path, reports: &str) -> Result<f64> {
             }
             Ok(())
         });
-        let get = |request| collector.get_json(&format!("/api/v1/{request}"));
-        let loaded = page.requests.iter().try_for_each(|request| get(request).map(drop));
+        let loaded = page.ask(&collector.url).map(drop);
         is_loaded.store(true, Ordering::Relaxed);
         loaded.and(sender.join().ok().context("the sender panicked")?)
     })?;
-    Ok((cpu_time(pid)? - before).as_secs_f64())
-}
-
-/// CPU seconds, from the shell's `Run Time: real 0.3 user 0.1 sys 0.2`.
-fn plain_scan(database: &Path) -> Result<f64> {
-    let mut shell = Command::new("sqlite3");
-    shell.arg(database).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut shell = shell.spawn().context("this benchmark needs sqlite3")?;
-    let mut input = shell.stdin.take().context("no standard input")?;
-    writeln!(input, ".timer on\n{PLAIN_SCAN}")?;
-    drop(input);
-    let output = String::from_utf8(shell.wait_with_output()?.stdout)?;
-    let (_, times) = output.split_once(" user ").context("the scan failed")?;
-    let seconds = times.split_whitespace().filter_map(|word| word.parse::<f64>().ok());
-    Ok(seconds.sum())
+    let cost = Cost::of(&collector)?.since(&before);
+    collector.process.stop()?;
+    Ok((cost.cpu.as_secs_f64(), cost.peak_mib))
 }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use hushbeat_tests::measure::{Spread, interleave, print_head, print_row};
-use hushbeat_tests::sqlite_file::{Cost, export, import, import_fleet, repack};
+use hushbeat_tests::sqlite_file::{Cost, export, import, import_fleet, rebuild_segments};
 use tempfile::TempDir;
 
 const STEPS: [&str; 4] =
-    ["import of envelopes", "export", "import of that export", "packing alone"];
+    ["import of envelopes", "export", "import of that export", "building the segments again"];
 
 pub(crate) fn measure(sessions: u64, rounds: usize) -> Result<()> {
     let mut sizes = [sessions, sessions * 10];
@@ -30,6 +30,6 @@ fn round_trip(sessions: u64) -> Result<[Cost; 4]> {
         import_fleet(&first, sessions)?,
         export(&first, &backup)?,
         import(&second, &backup)?,
-        repack(&second)?,
+        rebuild_segments(&second)?,
     ])
 }

@@ -1,53 +1,63 @@
-//! A large fleet in real time. Only a long run meets all of the packer's work, and shows what a
-//! query costs when every session keeps changing.
+//! A large fleet in real time, with the Overview open. Only a long run meets all of compaction's
+//! work, and shows what a page costs when every session keeps changing.
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use hushbeat_tests::compaction::gauge;
 use hushbeat_tests::measure::{Spread, print_head, print_row};
+use hushbeat_tests::pages::Page;
 
 use crate::load::Fleet;
-use crate::servers::{self, Server, Takes};
+use crate::servers::{Server, Takes};
 
 const INTERVAL: Duration = Duration::from_secs(600);
 
-/// Enough for packs to grow old and be replaced.
-const INTERVALS: u32 = 3;
+/// The pause after which a page asks again.
+const REFRESH: Duration = Duration::from_secs(15);
 
-/// Rare enough that the packer rests between them, which is the worst case for a query.
-const QUERIES_AN_INTERVAL: u32 = 7;
-
-pub(crate) fn carry(sessions: usize) -> Result<()> {
+pub(crate) fn carry(sessions: usize, intervals: u32) -> Result<()> {
     let mut fleet = Fleet::start(Server::collector(Takes::OwnEnvelopes)?, sessions, false)?;
-    let address = fleet.server.address.clone();
-    print_head(&["interval", "cores busy", "slowest report, s", "a summary, s", "peak MiB"]);
-    for number in 1..=INTERVALS {
+    let url = fleet.server.url();
+    print_head(&[
+        "interval",
+        "cores busy",
+        "slowest report, s",
+        "the Overview, s",
+        "compaction lag, s",
+        "peak MiB",
+    ]);
+    for number in 1..=intervals {
         let cpu_before = fleet.server.cpu_time()?;
-        let (sent, summaries) = thread::scope(|scope| {
-            let reader = scope.spawn(|| time_summaries(&address));
+        let (sent, watched) = thread::scope(|scope| {
+            let reader = scope.spawn(|| watch(&url));
             (fleet.send_evenly(INTERVAL), reader.join().expect("the reader does not panic"))
         });
-        let sent = sent?;
+        let (sent, [loads, lags]) = (sent?, watched?);
         let cores = (fleet.server.cpu_time()? - cpu_before).div_duration_f64(sent.took);
         print_row(&[
             &number,
             &format!("{cores:.2}"),
             &format!("{:.2}", sent.latest.as_secs_f64()),
-            &summaries?,
+            &loads,
+            &lags,
             &format!("{:.0}", fleet.server.peak_mib()?),
         ]);
     }
     fleet.verify()
 }
 
-fn time_summaries(address: &str) -> Result<Spread> {
-    let started = Instant::now();
-    let seconds = (0..QUERIES_AN_INTERVAL).map(|number| {
-        let due = INTERVAL * (2 * number + 1) / (2 * QUERIES_AN_INTERVAL);
-        thread::sleep(due.saturating_sub(started.elapsed()));
+/// Seconds that the page took to load, and by which compaction lagged, over one interval.
+fn watch(url: &str) -> Result<[Spread; 2]> {
+    let (started, overview) = (Instant::now(), Page::all().remove(0));
+    let (mut loads, mut lags) = (Vec::new(), Vec::new());
+    while started.elapsed() + REFRESH < INTERVAL {
+        thread::sleep(REFRESH);
         let asked = Instant::now();
-        servers::summary(address).map(|_| asked.elapsed().as_secs_f64())
-    });
-    Ok(Spread::of(seconds.collect::<Result<Vec<_>>>()?))
+        overview.ask(url)?;
+        loads.push(asked.elapsed().as_secs_f64());
+        lags.push(gauge(url, "lag_seconds")?);
+    }
+    Ok([loads, lags].map(Spread::of))
 }

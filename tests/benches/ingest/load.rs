@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use hushbeat_tests::compaction::wait_until_compacted;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -38,17 +39,15 @@ pub(crate) struct Fleet {
     /// How many reports each session has sent.
     sent: Vec<u32>,
     random: StdRng,
-    /// The server's CPU time when it last had no reports.
-    cpu_at_rest: Duration,
 }
 
 impl Fleet {
     /// Has each of `sessions` send its first report.
     pub(crate) fn start(server: Server, sessions: usize, keep_alive: bool) -> Result<Self> {
         let (sent, random) = (vec![0; sessions], StdRng::seed_from_u64(1));
-        let mut fleet = Self { server, keep_alive, sent, random, cpu_at_rest: Duration::ZERO };
+        let mut fleet = Self { server, keep_alive, sent, random };
         fleet.send(0..sessions, Duration::ZERO)?;
-        fleet.cpu_at_rest = fleet.server.cpu_time()?;
+        fleet.settle()?;
         Ok(fleet)
     }
 
@@ -56,15 +55,22 @@ impl Fleet {
     pub(crate) fn round(&mut self, reports: usize) -> Result<Round> {
         let sessions: Vec<_> =
             (0..reports).map(|_| self.random.random_range(0..self.sent.len())).collect();
-        // A collector also pays for the packing that it has done since its last round.
-        let before =
-            if self.server.is_collector { self.cpu_at_rest } else { self.server.cpu_time()? };
+        let before = self.server.cpu_time()?;
         let took = self.send(sessions, Duration::ZERO)?.took;
-        self.cpu_at_rest = self.server.cpu_time()?;
+        self.settle()?;
         Ok(Round {
-            cpu_micros: (self.cpu_at_rest - before).as_secs_f64() * 1e6 / reports as f64,
+            cpu_micros: (self.server.cpu_time()? - before).as_secs_f64() * 1e6 / reports as f64,
             per_second: reports as f64 / took.as_secs_f64(),
         })
+    }
+
+    /// Waits for the work that the reports have left behind, so that the server is charged for it.
+    fn settle(&self) -> Result<()> {
+        if self.server.is_collector {
+            wait_until_compacted(&self.server.url())?;
+        }
+        thread::sleep(SETTLE_TIME);
+        Ok(())
     }
 
     /// Has every session report once, spread evenly over `interval`.
@@ -121,9 +127,7 @@ impl Fleet {
                 sender.join().expect("no sender panics").map(|own| latest.max(own))
             })
         })?;
-        let took = started.elapsed();
-        thread::sleep(SETTLE_TIME);
-        Ok(Sent { took, latest })
+        Ok(Sent { took: started.elapsed(), latest })
     }
 }
 

@@ -27,6 +27,9 @@ struct Args {
     /// Reports in each measurement
     #[arg(long, default_value_t = 20_000)]
     reports: usize,
+    /// Intervals of ten minutes for which `live` runs
+    #[arg(long, default_value_t = 3)]
+    intervals: u32,
     /// Of the peers, only the rows whose name has one of these
     #[arg(long)]
     only: Vec<String>,
@@ -56,7 +59,7 @@ fn main() -> Result<()> {
         size::storage(args.sessions)?;
     }
     if is_wanted(Part::Live) {
-        live::carry(100 * args.sessions)?;
+        live::carry(100 * args.sessions, args.intervals)?;
     }
     Ok(())
 }

@@ -100,6 +100,10 @@ impl Server {
         })
     }
 
+    pub(crate) fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
     /// With that of its database server.
     pub(crate) fn cpu_time(&self) -> Result<Duration> {
         let database = self.database.as_ref().map(Postgres::cpu_time).transpose()?;

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 
 use anyhow::Result;
 use hushbeat_tests::measure::{print_head, print_row};
-use hushbeat_tests::sqlite_file::{import, repack};
+use hushbeat_tests::sqlite_file::{import, rebuild_segments};
 use tempfile::TempDir;
 
 use crate::bodies::{Bodies, session_id};
@@ -23,14 +23,14 @@ pub(crate) fn scale(args: &Args) -> Result<()> {
     peers::measure(args, &names, &mut fleets)
 }
 
-/// The growth of a SQLite file, indexes and packs included, as a fleet's days are imported in
-/// order, and of the time that packing it takes.
+/// The growth of a SQLite file, indexes and segments included, as a fleet's days are imported in
+/// order, and of the time that building its segments takes.
 pub(crate) fn storage(sessions: usize) -> Result<()> {
     const FURTHER_DAYS: u32 = 10;
-    print_head(&["", "bytes a session", "a further day", "CPU µs to pack it", "a further day"]);
+    print_head(&["", "bytes a session", "a further day", "CPU µs to compact it", "a further day"]);
     for (name, own) in [("schema 0.8", false), ("our client's envelopes", true)] {
-        let (bytes_1, micros_1) = size_and_packing(sessions, 1, own)?;
-        let (bytes, micros) = size_and_packing(sessions, 1 + FURTHER_DAYS, own)?;
+        let (bytes_1, micros_1) = size_and_compaction(sessions, 1, own)?;
+        let (bytes, micros) = size_and_compaction(sessions, 1 + FURTHER_DAYS, own)?;
         let daily = |growth: f64| (growth / f64::from(FURTHER_DAYS)).round();
         let (daily_bytes, daily_micros) = (daily(bytes - bytes_1), daily(micros - micros_1));
         print_row(&[&name, &bytes_1.round(), &daily_bytes, &micros_1.round(), &daily_micros]);
@@ -38,8 +38,8 @@ pub(crate) fn storage(sessions: usize) -> Result<()> {
     Ok(())
 }
 
-/// Bytes, and CPU microseconds of packing, for each session that has reported on so many days.
-fn size_and_packing(sessions: usize, days: u32, own: bool) -> Result<(f64, f64)> {
+/// Bytes, and CPU microseconds of compaction, for each session that has reported on so many days.
+fn size_and_compaction(sessions: usize, days: u32, own: bool) -> Result<(f64, f64)> {
     let (scratch, bodies) = (TempDir::new()?, Bodies::new());
     let [reports, database] = ["reports", "hushbeat.db"].map(|name| scratch.path().join(name));
     let mut file = BufWriter::new(File::create(&reports)?);
@@ -50,6 +50,6 @@ fn size_and_packing(sessions: usize, days: u32, own: bool) -> Result<(f64, f64)>
     file.flush()?;
     import(&database, &reports)?;
     let bytes = fs::metadata(&database)?.len() as f64;
-    let micros = repack(&database)?.cpu.as_secs_f64() * 1e6;
+    let micros = rebuild_segments(&database)?.cpu.as_secs_f64() * 1e6;
     Ok((bytes / sessions as f64, micros / sessions as f64))
 }
