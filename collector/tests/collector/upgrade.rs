@@ -138,3 +138,32 @@ async fn a_released_clients_envelopes_are_accepted_with_nothing_dropped() {
         }
     }
 }
+
+/// Release 0.1.0 imported one session dated 9999, and one that went on from 2026 to 2099.
+#[tokio::test]
+async fn sessions_from_the_future_are_dated_now_and_keep_their_totals() {
+    let release = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/0.1.0");
+    let (upgraded, restored) = (Database::sqlite(), Database::new().await);
+    let mut stored = GzDecoder::new(fs::File::open(release.join("future-dated.db.gz")).unwrap());
+    let mut file = fs::File::create(upgraded.folder().join("hushbeat.db")).unwrap();
+    std::io::copy(&mut stored, &mut file).unwrap();
+    let backup = release.join("future-dated.jsonl.gz");
+    assert_eq!(run(command(&restored).arg("import").arg(backup)).await.code, Some(0));
+
+    for database in [upgraded, restored] {
+        let collector = Collector::on(&database).args(["--retention", "100y"]).start().await;
+        let now = jiff::Timestamp::now();
+        for (number, requests) in [(1, json!([7])), (2, json!([2, 3]))] {
+            let session = collector.session(number).await;
+            assert!(
+                session["lastSeen"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() <= now
+            );
+            assert_eq!(session["system"]["gpuMemoryMB"], Value::Null);
+            let history = format!("/api/v1/sessions/{}/history", session_id(number));
+            let days = collector.json(&history).await["days"].as_array().unwrap().clone();
+            assert_eq!(Value::from_iter(days.iter().map(|day| day["requests"].clone())), requests);
+        }
+        let until_today = format!("/api/v1/summary?to={}", now.strftime("%F"));
+        assert_eq!(collector.json(&until_today).await["requests"], 12);
+    }
+}
