@@ -71,6 +71,8 @@ pub(crate) enum OpenError {
          %40 %26), or give the password in PGPASSWORD; the form is postgres://USER@HOST:PORT/NAME"
     )]
     Unescaped,
+    #[error("a SQLite URL takes no options; write sqlite://PATH")]
+    FileOptions,
     #[error("the database option `{name}` {problem}")]
     Option { name: String, problem: &'static str },
     #[error("cannot trust the database at {server}: {cause}; {cure}")]
@@ -82,6 +84,11 @@ pub(crate) enum OpenError {
          database, or of a new file, in a folder that this user can write"
     )]
     File { path: String, cause: String },
+    #[error(
+        "cannot read the database {path}: {cause}; give --database the URL that `serve` has, as a \
+         user who may read the file"
+    )]
+    Unreadable { path: String, cause: String },
     #[error("there is no database at {0}; give --database the URL that `serve` has")]
     Missing(String),
     #[error(

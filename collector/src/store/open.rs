@@ -7,7 +7,7 @@ mod sqlite;
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::postgres_url::Server;
 use super::StoreOptions;
@@ -30,9 +30,14 @@ impl Location {
     pub(crate) fn parse(url: &str) -> Result<Self, OpenError> {
         match url.trim().split_once("://") {
             Some(("sqlite", "" | ":memory:")) => Err(OpenError::Url),
-            // The suffix is what other programs need in order to create the file.
             Some(("sqlite", path)) => {
-                Ok(Self::File(path.strip_suffix("?mode=rwc").unwrap_or(path).into()))
+                // The suffix is what other programs need in order to create the file.
+                let path = path.strip_suffix("?mode=rwc").unwrap_or(path);
+                // Any other option would become part of a new file's name.
+                if path.contains('?') && path.contains('=') && !Path::new(path).exists() {
+                    return Err(OpenError::FileOptions);
+                }
+                Ok(Self::File(path.into()))
             }
             Some(("postgres" | "postgresql", _)) => {
                 Ok(Self::Server(Box::new(Server::parse(url.trim())?)))

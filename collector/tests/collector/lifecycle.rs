@@ -43,6 +43,7 @@ async fn a_failed_start_is_one_line_with_its_cause() {
         ("HUSHBEAT_DATABASE", "mysql://me:hunter2@127.0.0.1/x", "sqlite://PATH"),
         ("HUSHBEAT_DATABASE", "postgres://me:hunter2@127.0.0.1:port/x", "postgres://"),
         ("HUSHBEAT_DATABASE", "sqlite://empty/below-a-file.db", "--database"),
+        ("HUSHBEAT_DATABASE", "sqlite://new.db?password=hunter2", "no options"),
         ("HUSHBEAT_DATABASE", "", "HUSHBEAT_DATABASE"),
         ("HUSHBEAT_MANIFEST", "absent.json", "absent.json"),
         ("HUSHBEAT_MANIFEST", "misspelt.json", "setings"),

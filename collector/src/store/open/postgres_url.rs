@@ -174,10 +174,10 @@ fn is_honoured(name: &str) -> bool {
     HONOURED.split(' ').any(|known| known == name) || name.starts_with("options[")
 }
 
-/// The last value under any of an option's names.
+/// The last value under any of an option's names. An empty one is unset.
 fn option(url: &Url, names: &[&str]) -> Option<String> {
     let named = url.query_pairs().filter(|(name, _)| names.contains(&&**name));
-    named.last().map(|(_, value)| value.into_owned())
+    named.last().map(|(_, value)| value.into_owned()).filter(|value| !value.is_empty())
 }
 
 fn refuse(name: &str, problem: &'static str) -> OpenError {

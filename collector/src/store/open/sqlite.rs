@@ -39,8 +39,11 @@ pub(super) async fn open(path: &Path, settings: &StoreOptions) -> Result<Pools, 
         true => open_to_read(path, options).await,
         false => open_to_write(path, options).await,
     };
-    opened
-        .map_err(|error| migrations::explain(error, |cause| OpenError::File { path: shown, cause }))
+    let located = |cause| match settings.read_only {
+        true => OpenError::Unreadable { path: shown, cause },
+        false => OpenError::File { path: shown, cause },
+    };
+    opened.map_err(|error| migrations::explain(error, located))
 }
 
 async fn open_to_write(path: &Path, options: SqliteConnectOptions) -> Result<Pools, MigrateError> {
