@@ -8,7 +8,7 @@ mod export;
 mod import;
 mod output_file;
 mod progress;
-mod retention;
+mod retention_flag;
 mod serve;
 
 use std::io::{IsTerminal, Write};

@@ -2,6 +2,7 @@
 //! shutdown. `admission` decides on each request, and `routes` answers it.
 
 mod admission;
+mod app_state;
 mod connection;
 mod error;
 pub(crate) mod limits;
@@ -9,7 +10,6 @@ mod metrics;
 mod os;
 mod role;
 mod routes;
-mod state;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -19,9 +19,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 
 pub(crate) use self::admission::{Admission, Peers, Tokens};
+pub(crate) use self::app_state::AppState;
 pub(crate) use self::os::{affordable_connections, listen, stop_signal};
 pub(crate) use self::role::Role;
-pub(crate) use self::state::AppState;
 
 /// Serves until `stop`, then waits briefly for the requests in flight.
 pub(crate) async fn serve(

@@ -3,16 +3,18 @@
 //! A report becomes a [`Session`] that holds only what it said. Merging two sessions keeps, of
 //! each fact, the greater by rank and then by content, so neither order nor repeats matter.
 
+mod arrival;
 mod counters;
 mod day;
 mod document;
 mod history;
+mod keyed_hash;
 mod part;
+mod part_id;
 mod plain;
 mod rank;
 mod record;
 mod report;
-mod secret;
 mod state;
 mod usage;
 mod view;
@@ -20,13 +22,15 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+pub(crate) use arrival::Arrival;
 pub(crate) use day::{DAY_MS, Day, Days, format_moment, is_future};
 pub(crate) use document::{Document, Members, canonical, canonical_text};
 pub(crate) use history::History;
-pub(crate) use part::{MODEL, Part, PartId, PartKind, SETTING_PREFIX};
+pub(crate) use keyed_hash::{Secret, hex};
+pub(crate) use part::{MODEL, Part, PartKind, SETTING_PREFIX};
+pub(crate) use part_id::PartId;
 pub(crate) use record::Damaged;
-pub(crate) use report::{Arrival, Description, Report};
-pub(crate) use secret::{Secret, hex};
+pub(crate) use report::{Description, Report};
 pub(crate) use state::{InitialReport, OUTCOMES, Pipeline, State};
 pub(crate) use usage::{Amounts, Runtime, Usage};
 pub(crate) use view::{Liveness, STATUSES, SessionView};
@@ -39,7 +43,7 @@ pub(crate) struct Session {
     /// Boxed, as each day's usage is: a report moves many times on its way to the database.
     pub(crate) state: Box<State>,
     pub(crate) history: History,
-    /// Those of the parts that `state` names that are at hand.
+    /// The parts that `state` names, as far as they have been loaded.
     pub(crate) parts: BTreeMap<PartId, Part>,
 }
 

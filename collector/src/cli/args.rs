@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use ipnet::IpNet;
 
 use super::duration;
-use super::retention::{self, Retention};
+use super::retention_flag::{self, Retention};
 use crate::http::limits;
 use crate::transfer::ExportFormat;
 
@@ -100,7 +100,7 @@ pub(crate) struct ServeArgs {
     pub(crate) manifests: ManifestArg,
 
     /// How long sessions and their history are kept. Example: 90d, or 6mo
-    #[arg(long, env = "HUSHBEAT_RETENTION", value_name = "DURATION", default_value = retention::DEFAULT, value_parser = Retention::parse)]
+    #[arg(long, env = "HUSHBEAT_RETENTION", value_name = "DURATION", default_value = retention_flag::DEFAULT, value_parser = Retention::parse)]
     pub(crate) retention: Retention,
 
     /// Call a session silent after this long without a report, in place of three of its own

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::args::ImportArgs;
 use super::progress::Progress;
-use super::retention::Retention;
+use super::retention_flag::Retention;
 use crate::store::{Store, StoreOptions};
 use crate::transfer::{self, Completeness, Entry, Imported, Incomplete};
 

@@ -26,12 +26,12 @@ use tokio::sync::Semaphore;
 pub(crate) use self::peers::Peers;
 use self::policy::Policy;
 pub(crate) use self::tokens::Tokens;
+use super::app_state::AppState;
 use super::error::{ApiError, Refusal};
 use super::limits;
 use super::metrics::Metrics;
 use super::role::Role;
 use super::routes::{self, TokenName};
-use super::state::AppState;
 
 pub(crate) struct Admission {
     router: TowerToHyperService<Router>,

@@ -16,8 +16,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub(super) use self::reports::{TokenName, is_check};
+use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
-use crate::http::state::AppState;
 
 pub(crate) fn router(state: AppState) -> Router {
     let (router, document) = OpenApiRouter::with_openapi(openapi::Outline::openapi())

@@ -1,15 +1,17 @@
-//! The static descriptions that many sessions share, and the dimensions that they give.
+//! Parts: the system, configurations and ending of a session. Each is stored once for all the
+//! sessions that have the same, and its fields are dimensions.
 
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{
     Ending, ExitStartup, FieldDoc, LlmConfig, StartupState, System, VisualGenConfig, fields_of,
 };
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::document::{Document, Members, canonical};
+use super::part_id::PartId;
 use super::state::Pipeline;
 
 /// Begins the name of each setting's dimension.
@@ -30,30 +32,6 @@ pub(crate) enum PartKind {
     Llm,
     VisualGen,
     Exit,
-}
-
-/// The first 64 bits of a hash of the part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct PartId(pub(crate) i64);
-
-/// In JSON it is hexadecimal, because many tools round a number this long.
-impl Serialize for PartId {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match to.is_human_readable() {
-            true => to.collect_str(&format_args!("{:016x}", self.0)),
-            false => self.0.to_le_bytes().serialize(to),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for PartId {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        if !from.is_human_readable() {
-            return Deserialize::deserialize(from).map(i64::from_le_bytes).map(Self);
-        }
-        let bits = u64::from_str_radix(&String::deserialize(from)?, 16);
-        Ok(Self(bits.map_err(serde::de::Error::custom)?.cast_signed()))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

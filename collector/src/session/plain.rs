@@ -7,7 +7,7 @@ use hushbeat_schemas::{
 use serde_json::Value;
 
 use super::Pipeline;
-use super::secret::Secret;
+use super::keyed_hash::Secret;
 
 const HASH_FIELD: &str = "architectureClassHash";
 const QUANTIZATION_FIELD: &str = "quantizationAlgo";

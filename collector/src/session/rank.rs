@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A report's place among its session's. The fields compare in the order written.
+/// Orders the reports of one session. The fields compare in the order written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub(super) struct Rank {
-    /// Beats all that is not: an exit's totals, or a full report's facts.
+    /// An exit's totals and a full report's facts win over any others, however new.
     pub(super) is_definitive: bool,
     /// One more than the sender's count of envelopes; 0 if it keeps none.
     pub(super) ordinal: u64,

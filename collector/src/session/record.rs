@@ -36,7 +36,7 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Damaged> {
 }
 
 impl Session {
-    /// All but its earlier days and its parts.
+    /// Encodes the state and the newest usage. Earlier days and parts are stored apart.
     pub(crate) fn to_record(&self) -> Result<Vec<u8>, Damaged> {
         encode(&(&self.state, self.usage()))
     }

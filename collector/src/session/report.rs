@@ -1,6 +1,6 @@
 //! An accepted report, and the session that it alone would make.
 
-mod draft;
+mod builder;
 
 use hushbeat_schemas::{
     DeploymentId, Envelope, Event, IngressPoint, OTHER, Parsed, SessionId, Version, Vocabulary,
@@ -8,12 +8,12 @@ use hushbeat_schemas::{
 use jiff::Timestamp;
 use serde_json::Value;
 
-use self::draft::{Draft, known};
+use self::builder::{SessionBuilder, known};
+use super::keyed_hash::Secret;
 use super::part::PartKind;
 use super::rank::Rank;
-use super::secret::Secret;
 use super::state::{InitialReport, Sender};
-use super::{Session, plain};
+use super::{Arrival, Session, plain};
 
 const VLLM: &str = "vllm";
 
@@ -26,15 +26,6 @@ pub(crate) struct Report {
     id: SessionId,
     arrival: Arrival,
     body: Body,
-}
-
-/// When and by which way a report came.
-#[derive(Clone, Debug)]
-pub(crate) struct Arrival {
-    /// The collector's clock, or for a file the report's own.
-    pub(crate) at: Timestamp,
-    /// The name of the ingest token.
-    pub(crate) source: Option<String>,
 }
 
 /// What vLLM's first report says.
@@ -110,9 +101,10 @@ impl Report {
                     schema: known(envelope.schema_version.label()),
                 };
                 let sessions = ranked_events(envelope).map(|(rank, event)| {
-                    let mut draft = Draft::new(&self.arrival, sender.clone(), rank, secret);
-                    draft.add_event(event);
-                    draft.finish(self.id)
+                    let mut builder =
+                        SessionBuilder::new(&self.arrival, sender.clone(), rank, secret);
+                    builder.add_event(event);
+                    builder.finish(self.id)
                 });
                 sessions.reduce(|mut session, next| {
                     session.merge(&next);
@@ -143,22 +135,22 @@ impl Report {
             sent_ms: sent_at.as_millisecond(),
             ..Rank::default()
         };
-        let mut draft = Draft::new(&self.arrival, sender, rank, secret);
-        draft.state.used_llm = true;
-        draft.state.has_started = true;
+        let mut builder = SessionBuilder::new(&self.arrival, sender, rank, secret);
+        builder.state.used_llm = true;
+        builder.state.has_started = true;
         if let Some(description) = description {
-            let system = draft.add_part(PartKind::System, description.system.clone());
+            let system = builder.add_part(PartKind::System, description.system.clone());
             let config = plain::with_settings(description.llm_config.clone());
-            let config = draft.add_part(PartKind::Llm, config);
-            draft.state.initial_report = InitialReport::Full;
-            draft.state.system = rank.of(system);
-            draft.state.llm_config = rank.of(config);
-            draft.add_ingress_point(description.ingress_point.unwrap_or_default());
+            let config = builder.add_part(PartKind::Llm, config);
+            builder.state.initial_report = InitialReport::Full;
+            builder.state.system = rank.of(system);
+            builder.state.llm_config = rank.of(config);
+            builder.add_ingress_point(description.ingress_point.unwrap_or_default());
         } else {
             // Its rank keeps the time of the newest heartbeat, for the session's duration.
-            draft.state.interval_sec = rank.of(VLLM_INTERVAL_SEC);
+            builder.state.interval_sec = rank.of(VLLM_INTERVAL_SEC);
         }
-        draft.finish(self.id)
+        builder.finish(self.id)
     }
 }
 

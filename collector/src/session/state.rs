@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::{LlmStarts, VisualGenStarts};
 use super::document::Document;
-use super::part::PartId;
+use super::part_id::PartId;
 use super::rank::{Newest, keep_greater};
 use super::usage::Runtime;
 
@@ -159,7 +159,7 @@ impl State {
         }
     }
 
-    /// The time between its reports, unless it has exited.
+    /// The expected time between the session's reports, or `None` once it has exited.
     pub(crate) fn awaited_interval_ms(&self) -> Option<i64> {
         let interval_sec = self.interval_sec.get().copied().unwrap_or(DEFAULT_INTERVAL_SEC);
         self.exit.get().is_none().then_some(i64::from(interval_sec) * 1000)
@@ -238,13 +238,14 @@ impl State {
         kind.is_some_and(|kind| FAILURES.contains(&kind))
     }
 
-    /// Its requests are not also those of a generation server.
+    /// Whether the session's requests count in totals. Those of a context server or a coordinator
+    /// do not, since a generation server reports them too.
     pub(crate) fn counts_requests(&self) -> bool {
         use DisaggRole::{Context, Coordinator, ServerCoordinator};
         !matches!(self.role(), Some(Context | Coordinator | ServerCoordinator))
     }
 
-    /// Likewise for errors. A coordinator reports those that no generation server saw.
+    /// Whether its errors count. A coordinator's do: it reports those that no generation server saw.
     pub(crate) fn counts_errors(&self) -> bool {
         self.role() != Some(DisaggRole::Context)
     }

@@ -31,9 +31,9 @@ impl Runtime {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Usage {
-    pub(super) llm: Newest<Tally>,
+    pub(super) llm: Newest<RuntimeTotals>,
     pub(super) llm_bins: Newest<PhaseBins>,
-    pub(super) visual_gen: Newest<Tally>,
+    pub(super) visual_gen: Newest<RuntimeTotals>,
     pub(super) visual_gen_bins: Newest<PhaseBins>,
 }
 
@@ -43,7 +43,7 @@ pub(crate) type PhaseBins = BTreeMap<String, Vec<(u16, u64)>>;
 /// One runtime's metrics, beside the totals in them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Tally {
+pub(super) struct RuntimeTotals {
     requests: i64,
     errors: i64,
     /// Prompt, generated and reused.
@@ -55,7 +55,7 @@ pub(super) struct Tally {
     pub(super) metrics: Document,
 }
 
-impl Tally {
+impl RuntimeTotals {
     pub(super) fn of_llm(metrics: &LlmMetrics) -> Self {
         let tokens = [metrics.prompt_tokens, metrics.generated_tokens, metrics.reused_tokens];
         Self {
@@ -190,13 +190,13 @@ impl Usage {
             && self.visual_gen_bins >= *visual_gen_bins
     }
 
-    fn tallies(&self) -> impl Iterator<Item = &Tally> {
+    fn runtime_totals(&self) -> impl Iterator<Item = &RuntimeTotals> {
         self.llm.get().into_iter().chain(self.visual_gen.get())
     }
 
     pub(crate) fn amounts(&self) -> Amounts {
         let [llm, visual_gen] = [&self.llm, &self.visual_gen]
-            .map(|tally| tally.get().map(Tally::amounts).unwrap_or_default());
+            .map(|totals| totals.get().map(RuntimeTotals::amounts).unwrap_or_default());
         let sum = |parts: [Option<i64>; 2]| parts.into_iter().flatten().reduce(i64::saturating_add);
         Amounts {
             requests: sum([llm.requests, visual_gen.requests]),
@@ -206,23 +206,29 @@ impl Usage {
     }
 
     pub(crate) fn peak_queued(&self) -> Option<i64> {
-        self.tallies().filter_map(Tally::peaks).map(|[queued, _]| queued.into()).max()
+        self.runtime_totals()
+            .filter_map(RuntimeTotals::peaks)
+            .map(|[queued, _]| queued.into())
+            .max()
     }
 
     pub(crate) fn peak_active(&self) -> Option<i64> {
-        self.tallies().filter_map(Tally::peaks).map(|[_, active]| active.into()).max()
+        self.runtime_totals()
+            .filter_map(RuntimeTotals::peaks)
+            .map(|[_, active]| active.into())
+            .max()
     }
 
     pub(crate) fn is_saturated(&self) -> bool {
-        self.tallies().any(|tally| tally.saturated)
+        self.runtime_totals().any(|totals| totals.saturated)
     }
 
     pub(crate) fn metrics(&self, runtime: Runtime) -> Members<'_> {
-        let tally = match runtime {
+        let totals = match runtime {
             Runtime::Llm => self.llm.get(),
             Runtime::VisualGen => self.visual_gen.get(),
         };
-        tally.map(|tally| Members::of(tally.metrics.text())).unwrap_or_default()
+        totals.map(|totals| Members::of(totals.metrics.text())).unwrap_or_default()
     }
 
     /// `None` if the sender keeps no bins.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::usage::Tally;
+use super::usage::RuntimeTotals;
 use super::{Document, PartId, Pipeline, Session, format_moment};
 
 /// Intervals without a report after which a session is silent.
@@ -99,18 +99,18 @@ impl RuntimeView {
     fn new(
         config: Option<Value>,
         counters: Option<&impl Serialize>,
-        tally: Option<&Tally>,
+        totals: Option<&RuntimeTotals>,
     ) -> Self {
         Self {
             config,
             counters: counters.map(|counters| json!(counters)),
-            metrics: tally.map(|tally| tally.metrics.to_value()),
+            metrics: totals.map(|totals| totals.metrics.to_value()),
         }
     }
 }
 
 impl Session {
-    /// Needs the session's parts to be at hand.
+    /// The session's parts must have been loaded.
     pub(crate) fn view(&self, liveness: Liveness) -> SessionView {
         let (state, usage) = (&self.state, self.usage());
         let [system, llm, _, exit] = state.part_ids().map(|id| self.part(id?));

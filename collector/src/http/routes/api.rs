@@ -7,7 +7,7 @@ mod fields;
 mod histograms;
 mod parameters;
 mod quality;
-mod query;
+mod query_string;
 mod sessions;
 mod spelling;
 
@@ -17,8 +17,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::analytics::Dimension;
+use crate::http::app_state::AppState;
 use crate::http::error::ErrorBody;
-use crate::http::state::AppState;
 
 /// Every route under `/api/v1`.
 pub(crate) fn routes() -> OpenApiRouter<AppState> {

@@ -4,9 +4,9 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 
+use crate::http::app_state::AppState;
 use crate::http::error::{ApiError, ErrorBody};
 use crate::http::limits;
-use crate::http::state::AppState;
 
 /// Whether the process is up
 #[utoipa::path(get, path = "/healthz", tag = "operations", responses(

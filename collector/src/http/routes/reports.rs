@@ -7,9 +7,9 @@ use hushbeat_schemas::{Envelope, Vocabulary};
 
 use super::body;
 use super::openapi::{EnvelopeBody, IngestAnswers, VllmBody};
+use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
 use crate::http::limits;
-use crate::http::state::AppState;
 use crate::intake::Format;
 use crate::session::Arrival;
 use crate::store::Note;

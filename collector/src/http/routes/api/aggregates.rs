@@ -9,7 +9,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::parameters::{By, Filters, RequiredBy};
-use super::query::{Query, bad};
+use super::query_string::{Query, bad};
 use super::{BadQuery, key_order, names};
 use crate::analytics::{Scan, Summary, Totals};
 use crate::http::error::ApiError;

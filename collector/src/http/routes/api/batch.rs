@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::query::{Query, bad};
+use super::query_string::{Query, bad};
 use crate::analytics::{Batch, Scan};
+use crate::http::app_state::AppState;
 use crate::http::error::{ApiError, ErrorBody};
 use crate::http::routes::body;
-use crate::http::state::AppState;
 
 /// More than any dashboard page asks at once.
 const MAX_QUERIES: usize = 64;

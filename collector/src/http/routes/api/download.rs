@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 
 use super::BadQuery;
 use super::parameters::Filters;
-use super::query::Query;
+use super::query_string::Query;
 use crate::http::error::ApiError;
 use crate::store::{Store, StoreError};
 use crate::transfer::{Export, ExportFormat};

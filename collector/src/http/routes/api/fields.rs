@@ -11,7 +11,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::BadQuery;
-use super::query::Query;
+use super::query_string::Query;
 use crate::analytics::{Dimension, Group, Phase};
 use crate::http::error::ApiError;
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::parameters::{By, Filters, OfGroup, OfPhase};
-use super::query::Query;
+use super::query_string::Query;
 use super::{BadQuery, key_order, names};
 use crate::analytics::{Group, Phase, Scan};
 use crate::http::error::ApiError;

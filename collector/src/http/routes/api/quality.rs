@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::BadQuery;
 use super::parameters::DayRange;
-use super::query::Query;
+use super::query_string::Query;
 use crate::analytics::Scan;
 use crate::http::error::ApiError;
 use crate::store::{Store, damaged_numbers, note_counts};

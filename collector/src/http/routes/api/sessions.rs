@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::histograms::{Bin, Histogram};
 use super::parameters::{DeletionFilter, Filters, SortBy};
-use super::query::{Query, bad, bad_query};
+use super::query_string::{Query, bad, bad_query};
 use super::{BadQuery, NoSession};
 use crate::analytics::{Cursor, Order, Scan, Sort};
 use crate::http::error::ApiError;

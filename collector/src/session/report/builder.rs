@@ -9,17 +9,16 @@ use hushbeat_schemas::{
 };
 use serde_json::Value;
 
-use super::Arrival;
 use crate::session::rank::Rank;
 use crate::session::state::{Exit, Sender};
-use crate::session::usage::{Tally, phase_bins};
+use crate::session::usage::{RuntimeTotals, phase_bins};
 use crate::session::{
-    Day, Document, History, InitialReport, Part, PartId, PartKind, Pipeline, Secret, Session,
-    State, Usage, plain,
+    Arrival, Day, Document, History, InitialReport, Part, PartId, PartKind, Pipeline, Secret,
+    Session, State, Usage, plain,
 };
 
 /// The session that one event makes, with every fact at that event's rank.
-pub(super) struct Draft<'a> {
+pub(super) struct SessionBuilder<'a> {
     pub(super) state: Box<State>,
     usage: Box<Usage>,
     parts: BTreeMap<PartId, Part>,
@@ -32,7 +31,7 @@ pub(super) fn known(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
-impl<'a> Draft<'a> {
+impl<'a> SessionBuilder<'a> {
     pub(super) fn new(arrival: &Arrival, sender: Sender, rank: Rank, secret: &'a Secret) -> Self {
         let seen_ms = arrival.at.as_millisecond().max(Day::FIRST.start_ms());
         let state = Box::new(State {
@@ -146,7 +145,7 @@ impl<'a> Draft<'a> {
                 self.add_llm_config(config, None);
             }
             self.add_llm_counters(&llm.counters);
-            self.usage.llm = rank.of(Tally::of_llm(&llm.metrics));
+            self.usage.llm = rank.of(RuntimeTotals::of_llm(&llm.metrics));
             self.usage.llm_bins = rank.of(phase_bins(&llm.metrics.latency_sec));
         }
         if let Some(visual_gen) = &usage.visual_gen {
@@ -231,6 +230,6 @@ impl<'a> Draft<'a> {
         self.state.used_visual_gen = true;
         self.state.duration_sec = self.rank.of(summary.session_duration_sec);
         self.state.visual_gen_counters = self.rank.of(summary.into());
-        self.usage.visual_gen = self.rank.of(Tally::of_visual_gen(summary, metrics));
+        self.usage.visual_gen = self.rank.of(RuntimeTotals::of_visual_gen(summary, metrics));
     }
 }

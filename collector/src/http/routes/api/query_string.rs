@@ -12,8 +12,8 @@ use uuid::Uuid;
 
 use super::spelling::suggestion;
 use crate::analytics::{Dimension, Filter, MAX_KEYS};
+use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
-use crate::http::state::AppState;
 use crate::session::{Day, Days, SETTING_PREFIX};
 
 /// Far more than a page sends, and far fewer than a database can bind.
