@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 
@@ -18,9 +19,16 @@ from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 
 import hushbeat
 
-MANIFEST = {"name": "benchmark", "clientId": "benchmark"}
+EDGES = [0.25, 0.5, 0.75, 1.0]
+METRICS = {
+    "calls": {"kind": "counter", "description": "Calls."},
+    "options": {"kind": "counter", "labels": ["swap", "best_of"], "description": "Options."},
+    "shares": {"kind": "histogram", "edges": EDGES, "description": "Shares."},
+}
+MANIFEST = {"name": "benchmark", "clientId": "benchmark", "metrics": METRICS}
 ROUNDS = 9
 REQUESTS = 20_000
+CALLS = 200_000
 LENGTH_EDGES = [128, 512, 2048, 8192, 32768]
 
 Request = Callable[[int], None]
@@ -122,6 +130,30 @@ def request_ns(request: Request) -> float:
     return (time.thread_time_ns() - began) / REQUESTS
 
 
+def declared_metrics(session: hushbeat.Session) -> dict[str, Callable[[], float]]:
+    """Each call by itself, as a host writes it. The peer's label is resolved beforehand."""
+    names = {
+        "session": session,
+        "calls": prometheus_client.Counter("calls", ""),
+        "swap": prometheus_client.Counter("options", "", ["option"]).labels("swap"),
+        "shares": prometheus_client.Histogram("shares", "", buckets=EDGES),
+    }
+
+    def call_ns(statement: str) -> float:
+        timer = timeit.Timer(statement, timer=time.thread_time, globals=names)
+        return timer.timeit(CALLS) / CALLS * 1e9
+
+    statements = [
+        "session.count('calls')",
+        "calls.inc()",
+        "session.count('options', 'swap')",
+        "swap.inc()",
+        "session.observe('shares', 0.7)",
+        "shares.observe(0.7)",
+    ]
+    return {f"`{statement}`": partial(call_ns, statement) for statement in statements}
+
+
 def child_ms(script: str, **variables: str) -> float:
     """What a fresh interpreter prints."""
     environment = {**os.environ, **variables}
@@ -174,6 +206,7 @@ def main() -> None:
         }
         print("| | median | spread |\n| --- | --- | --- |")
         compare("ns", {name: partial(request_ns, request) for name, request in requests.items()})
+        compare("ns", declared_metrics(session))
         modules = ("hushbeat", "prometheus_client")
         compare("ms", {f"import {module}": partial(import_ms, module) for module in modules})
         compare(

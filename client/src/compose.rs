@@ -7,19 +7,20 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hushbeat_schemas::{
-    Component, DisaggRole, Ending, Envelope, Event, ExitReport, ExitRuntimes, LifecyclePhase,
-    LlmHeartbeat, LlmInitial, Origin, ReportingSource, RuntimeKind, SchemaVersion, SessionId,
-    System, TerminationKind, Usage, Version, VisualGenHeartbeat, VisualGenInitial,
+    Component, DisaggRole, DroppedCount, Ending, Envelope, Event, ExitReport, ExitRuntimes,
+    Hardware, LifecyclePhase, LlmHeartbeat, LlmInitial, OperatorLabels, Origin, ReportingSource,
+    RuntimeKind, SchemaVersion, SessionId, System, TerminationKind, Usage, Version,
+    VisualGenHeartbeat, VisualGenInitial,
 };
 use serde_json::json;
 use uuid::Uuid;
 
 use self::snapshot::Snapshot;
-use crate::Config;
 use crate::lifecycle::{Lifecycle, Runtime};
 use crate::sidecar::Observation;
 use crate::state::State;
 use crate::system::{self, Accelerators, Machine};
+use crate::{Config, environment};
 
 pub(crate) struct Composer {
     state: Arc<State>,
@@ -28,6 +29,7 @@ pub(crate) struct Composer {
     version: Version,
     machine: Machine,
     origin: Origin,
+    labels: OperatorLabels,
     component: Option<Component>,
     interval: Duration,
     probed_gpus: Option<Accelerators>,
@@ -48,6 +50,7 @@ impl Composer {
             version: config.version.clone(),
             machine: Machine::new(config),
             origin: config.effective_origin(),
+            labels: environment::labels().unwrap_or_default(),
             component: config.component,
             interval: config.effective_interval(),
             probed_gpus: None,
@@ -219,6 +222,7 @@ impl Composer {
 
     fn usage(&mut self, now: Snapshot) -> Usage {
         let system = Some(self.system(&now.lifecycle));
+        let hardware = self.machine.hardware(self.gpus(&now.lifecycle));
         Usage {
             version: Usage::VERSION,
             ordinal: take_number(&mut self.next_ordinal),
@@ -231,6 +235,11 @@ impl Composer {
             system: if system == self.told_system { None } else { system },
             llm: now.llm,
             visual_gen: now.visual,
+            hardware: Hardware { model_size: now.lifecycle.model_size, ..hardware },
+            metrics: self.state.declared.values(&self.state.manifest),
+            unlisted_metrics: DroppedCount(self.state.declared.unlisted()),
+            labels: self.labels.clone(),
+            ending: None,
         }
     }
 

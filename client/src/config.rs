@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use hushbeat_schemas::{Backend, Component, DisaggRole, IngressPoint, Manifest, Origin, Version};
+use hushbeat_schemas::{
+    Backend, Component, CudaVersion, DisaggRole, IngressPoint, Manifest, Origin, Version,
+};
 use serde_json::Value;
 
 use crate::consent::{Choice, Consent, spelling};
@@ -34,7 +36,7 @@ pub struct Config {
     pub(crate) consent: Consent,
     pub(crate) privacy_url: Option<String>,
     pub(crate) component: Option<Component>,
-    pub(crate) cuda_version: Option<Version>,
+    pub(crate) cuda_version: Option<CudaVersion>,
     pub(crate) python_version: Version,
     pub(crate) backend: Backend,
     pub(crate) prints_notice: bool,
@@ -192,9 +194,10 @@ impl Config {
         self
     }
 
-    /// Sets the CUDA version that the host was built with. It is sent only with a visible GPU.
+    /// Sets the CUDA version that the host was built with, or ROCm's as in `rocm6.2`. It is sent
+    /// only with a visible GPU.
     pub fn cuda_version(mut self, version: &str) -> Self {
-        self.cuda_version = Some(Version::new(version));
+        self.cuda_version = Some(CudaVersion::new(version));
         self
     }
 
@@ -243,7 +246,12 @@ impl Config {
         if causes.is_empty() {
             causes.extend(destination.as_ref().and_then(Destination::obstacle));
         }
-        Status { causes, destination, opted_in: self.consent.needs_opt_in }
+        Status {
+            labels: environment::labels(),
+            causes,
+            destination,
+            opted_in: self.consent.needs_opt_in,
+        }
     }
 
     /// Records this user's consent for this product, and returns the new status, which names

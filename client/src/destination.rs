@@ -13,7 +13,7 @@ use crate::environment;
 use crate::status::Off;
 
 const EVENTS_PATH: &str = "/v1.1/events/json";
-const ENDPOINT_VARIABLE: &str = "HUSHBEAT_ENDPOINT";
+pub(crate) const ENDPOINT_VARIABLE: &str = "HUSHBEAT_ENDPOINT";
 const TOKEN_VARIABLE: &str = "HUSHBEAT_TOKEN";
 
 #[derive(Clone, Debug)]

@@ -4,8 +4,10 @@ use std::env;
 use std::num::{IntErrorKind, NonZeroU32};
 use std::time::Duration;
 
-use hushbeat_schemas::{DeploymentId, DisaggRole, Origin};
+use hushbeat_schemas::{DeploymentId, DisaggRole, LabelError, OperatorLabels, Origin};
 use uuid::Uuid;
+
+use crate::destination::ENDPOINT_VARIABLE;
 
 pub(crate) const DEPLOYMENT_VARIABLE: &str = "HUSHBEAT_DEPLOYMENT_ID";
 
@@ -24,6 +26,24 @@ pub(crate) fn interval() -> Option<Duration> {
         Err(_) => return None,
     };
     Some(Duration::from_secs(seconds.into()))
+}
+
+/// Why the labels that an operator set are not sent.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum LabelsWithheld {
+    #[error("HUSHBEAT_LABELS is ignored, since labels go only to a HUSHBEAT_ENDPOINT of your own")]
+    NotOwnEndpoint,
+    #[error("HUSHBEAT_LABELS is ignored: {0}")]
+    Invalid(#[from] LabelError),
+}
+
+/// An operator's labels may name a team or a private model, so no product's default gets them.
+pub(crate) fn labels() -> Result<OperatorLabels, LabelsWithheld> {
+    match (text("HUSHBEAT_LABELS"), text(ENDPOINT_VARIABLE)) {
+        (None, _) => Ok(OperatorLabels::default()),
+        (Some(_), None) => Err(LabelsWithheld::NotOwnEndpoint),
+        (Some(list), Some(_)) => Ok(list.parse()?),
+    }
 }
 
 /// Adds what a launcher says to what the host said.

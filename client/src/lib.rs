@@ -115,11 +115,11 @@ mod threads;
 mod transport;
 
 pub use hushbeat_schemas::{
-    AttentionBackend, AttentionDtype, Backend, CacheBackend, CheckpointFormat, Component,
-    DisaggRole, Dtype, ErrorKind, FinishReason, IngressPoint, LaunchMode, LifecyclePhase,
-    LlmCheckpointFormat, LlmEndpoint, LlmMeasure, LlmPhase, LoadFormat, ManifestError, Modality,
-    ModelComponent, QuantizationAlgo, ReferenceKind, ReportingSource, SparseAttention, SplitDim,
-    VisualEndpoint, VisualPhase,
+    AcceleratorRuntime, AttentionBackend, AttentionDtype, Backend, CacheBackend, CheckpointFormat,
+    Component, DisaggRole, Dtype, ErrorKind, FinishReason, IngressPoint, LaunchMode,
+    LifecyclePhase, LlmCheckpointFormat, LlmEndpoint, LlmMeasure, LlmPhase, LoadFormat,
+    ManifestChanges, ManifestError, Modality, ModelComponent, QuantizationAlgo, ReferenceKind,
+    ReportingSource, SparseAttention, SplitDim, VisualEndpoint, VisualPhase,
 };
 
 pub use self::check::Check;
@@ -131,10 +131,10 @@ pub use self::destination::proxy::proxy_url;
 pub use self::ending::Cause;
 pub use self::recorder::Recorder;
 pub use self::recording::{
-    Instance, LlmFeature, LlmLoad, LlmRequest, LlmResult, LlmSetup, Tokens, VisualLoad,
-    VisualRequest, VisualSetup, VisualShape,
+    Choice, Counter, Histogram, Instance, LlmFeature, LlmLoad, LlmRequest, LlmResult, LlmSetup,
+    Peak, Tokens, VisualLoad, VisualRequest, VisualSetup, VisualShape,
 };
 pub use self::session::Session;
-pub use self::settings::{regenerate_manifest, regenerate_manifest_from_schema};
+pub use self::settings::{compare_manifests, regenerate_manifest, regenerate_manifest_from_schema};
 pub use self::status::Status;
 pub use self::system::Accelerators;

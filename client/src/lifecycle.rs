@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use hushbeat_schemas::{LifecyclePhase, LlmConfig, LlmMeasure, ModelComponent, VisualGenConfig};
+use hushbeat_schemas::{
+    LifecyclePhase, LlmConfig, LlmMeasure, ModelComponent, ModelSize, VisualGenConfig,
+};
 
 use crate::ending::{Cause, Closing};
 use crate::recording::LlmDraft;
@@ -45,6 +47,8 @@ pub(crate) struct Lifecycle {
     /// Kept up to date, since the process may end in the middle of the load.
     pub(crate) latest_llm_draft: LlmDraft,
     pub(crate) failed_component: ModelComponent,
+    /// The first model's, or until one has loaded, that of the latest attempt.
+    pub(crate) model_size: ModelSize,
     pub(crate) stated_accelerators: Option<Accelerators>,
     pub(crate) unobserved: BTreeSet<LlmMeasure>,
     /// The first cause, and the phase in which it came.
@@ -81,6 +85,13 @@ impl Lifecycle {
         self.llm_intended |= runtime == Runtime::Llm;
         if !self.is_running() {
             self.phase = LifecyclePhase::ModelInitialization;
+        }
+        self.note_model_size(ModelSize::Unset);
+    }
+
+    pub(crate) fn note_model_size(&mut self, size: ModelSize) {
+        if self.first.is_none() {
+            self.model_size = size;
         }
     }
 

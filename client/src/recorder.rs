@@ -4,12 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{array, fmt};
 
-use hushbeat_schemas::{LifecyclePhase, LlmEndpoint, LlmMeasure, LlmPhase, VisualEndpoint};
+use hushbeat_schemas::{
+    LifecyclePhase, LlmEndpoint, LlmMeasure, LlmPhase, MetricKind, VisualEndpoint,
+};
 
 use crate::recording::shards::{self, Padded, SHARDS};
 use crate::state::State;
 use crate::status::Off;
-use crate::{Accelerators, Cause, LlmLoad, LlmRequest, LlmResult, VisualLoad, VisualRequest};
+use crate::{
+    Accelerators, Cause, Choice, Counter, Histogram, LlmLoad, LlmRequest, LlmResult, Peak,
+    VisualLoad, VisualRequest,
+};
 
 /// A request's hold on the session. There is one for each shard, so that threads do not fight
 /// over a reference count either.
@@ -113,6 +118,35 @@ impl Recorder {
         if let Some(state) = self.state() {
             state.tally.visual_peaks.observe(queued, active);
         }
+    }
+
+    /// Returns the handle of a counter that the manifest declares. Resolve it once, and keep it.
+    ///
+    /// ```
+    /// # let recorder = hushbeat_client::Recorder::default();
+    /// let swap_space = recorder.counter("deprecated_option").label("swap_space");
+    /// swap_space.add(1);
+    /// ```
+    ///
+    /// The handle of any other name does nothing, and the mistake is counted. So it is with
+    /// histograms, peaks and choices.
+    pub fn counter(&self, name: &str) -> Counter {
+        Counter::new(self.state().and_then(|state| state.declared.find(name, MetricKind::Counter)))
+    }
+
+    /// Returns the handle of a histogram that the manifest declares.
+    pub fn histogram(&self, name: &str) -> Histogram {
+        Histogram(self.state().and_then(|state| state.declared.find(name, MetricKind::Histogram)))
+    }
+
+    /// Returns the handle of a peak that the manifest declares.
+    pub fn peak(&self, name: &str) -> Peak {
+        Peak(self.state().and_then(|state| state.declared.find(name, MetricKind::Peak)))
+    }
+
+    /// Returns the handle of a choice that the manifest declares.
+    pub fn choice(&self, name: &str) -> Choice {
+        Choice(self.state().and_then(|state| state.declared.find(name, MetricKind::Choice)))
     }
 
     /// Says which phase the host is in, for the terminal report.

@@ -1,6 +1,7 @@
 //! The guards that a host holds around its work, and the fixed-size totals that they write to.
 
 mod attempt;
+mod declared;
 mod llm_load;
 mod llm_request;
 mod llm_result;
@@ -23,6 +24,8 @@ use hushbeat_schemas::{
 };
 
 pub use self::attempt::Instance;
+pub(crate) use self::declared::Declared;
+pub use self::declared::{Choice, Counter, Histogram, Peak};
 pub(crate) use self::llm_load::LlmDraft;
 pub use self::llm_load::LlmLoad;
 pub use self::llm_request::LlmRequest;

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::derive::{regenerate_manifest, regenerate_manifest_from_schema};
+pub use self::derive::{compare_manifests, regenerate_manifest, regenerate_manifest_from_schema};
 
 /// The version of the capture format that the wire contract describes.
 const CONTRACT_VERSION: &str = "0.2.0";

@@ -9,7 +9,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::Config;
 use crate::lifecycle::Lifecycle;
-use crate::recording::Tally;
+use crate::recording::{Declared, Tally};
 use crate::sidecar::Handover;
 use crate::status::Off;
 
@@ -28,6 +28,7 @@ pub(crate) struct State {
     pub(crate) extra_keys: Box<[String]>,
     pub(crate) backend: Backend,
     pub(crate) tally: Tally,
+    pub(crate) declared: Declared,
     pub(crate) started: Instant,
     /// Set if the process runs under `hushbeat run`.
     pub(crate) handover: OnceLock<Handover>,
@@ -43,6 +44,7 @@ impl State {
     pub(crate) fn new(config: &Config, manifest: Arc<Manifest>) -> Arc<Self> {
         Arc::new(Self {
             extra_keys: manifest.extra_param_keys.iter().cloned().collect(),
+            declared: Declared::new(&manifest, &config.version),
             manifest,
             backend: config.backend,
             tally: Tally::default(),

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use hushbeat_schemas::OperatorLabels;
+
 use crate::destination::Destination;
+use crate::environment::LabelsWithheld;
 
 /// Whether a session would send.
 ///
@@ -13,6 +16,7 @@ pub struct Status {
     pub(crate) causes: Vec<Off>,
     pub(crate) destination: Option<Destination>,
     pub(crate) opted_in: bool,
+    pub(crate) labels: Result<OperatorLabels, LabelsWithheld>,
 }
 
 impl Status {
@@ -39,8 +43,13 @@ impl fmt::Display for Status {
             }
         }
         match &self.destination {
-            Some(destination) => write!(f, ", endpoint: {destination}"),
-            None => write!(f, ", endpoint: none"),
+            Some(destination) => write!(f, ", endpoint: {destination}")?,
+            None => write!(f, ", endpoint: none")?,
+        }
+        match &self.labels {
+            Ok(labels) if labels.is_empty() => Ok(()),
+            Ok(labels) => write!(f, ", labels: {labels}"),
+            Err(withheld) => write!(f, ". {withheld}"),
         }
     }
 }

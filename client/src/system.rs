@@ -8,7 +8,10 @@ mod visibility;
 
 use std::env;
 
-use hushbeat_schemas::{CpuArchitecture, GpuName, Platform, System, Version};
+use hushbeat_schemas::{
+    AcceleratorRuntime, AcceleratorVendor, ComputeCapability, CpuArchitecture, CudaVersion,
+    GpuName, Hardware, Platform, System, Version,
+};
 
 pub(crate) use self::probe::{PROBE_PATIENCE, Probe};
 use crate::Config;
@@ -22,13 +25,39 @@ pub struct Accelerators {
     name: GpuName,
     /// 0 is unknown.
     memory_mib: u32,
+    hardware: Hardware,
 }
 
 impl Accelerators {
     /// Describes them. A name that is not made of vendors' words and model numbers is `other`.
     pub fn new(count: u32, name: Option<&str>, memory_mib: Option<u32>) -> Self {
         let name = GpuName::new(name.unwrap_or_default());
-        Self { count, name, memory_mib: memory_mib.unwrap_or(0) }
+        Self { count, name, memory_mib: memory_mib.unwrap_or(0), hardware: Hardware::default() }
+    }
+
+    /// Names the software that drives them, with its version if that is known.
+    #[must_use]
+    pub fn runtime(mut self, runtime: AcceleratorRuntime, version: Option<&str>) -> Self {
+        // ROCm's versions go on with a build's number, which no version here may have.
+        let series: Vec<_> = version.unwrap_or_default().split('.').take(2).collect();
+        self.hardware.runtime = runtime;
+        self.hardware.runtime_version = Version::new(&series.join("."));
+        self
+    }
+
+    /// Gives the driver's version, such as `570.86.15`. Only its major version is sent.
+    #[must_use]
+    pub fn driver(mut self, version: &str) -> Self {
+        let major = version.split('.').next().and_then(|major| major.trim().parse::<u16>().ok());
+        self.hardware.driver_major = major.unwrap_or(0).into();
+        self
+    }
+
+    /// Gives the first one's compute capability, such as `9.0`, or AMD's `gfx942`.
+    #[must_use]
+    pub fn compute_capability(mut self, capability: &str) -> Self {
+        self.hardware.compute_capability = ComputeCapability::new(capability);
+        self
     }
 }
 
@@ -38,7 +67,9 @@ impl Accelerators {
 /// forked while the reporter held one would wait for ever.
 pub(crate) struct Machine {
     without_gpus: System,
-    cuda_version: Version,
+    cuda_version: CudaVersion,
+    /// What `cuda_version` names.
+    runtime: Option<(AcceleratorRuntime, Version)>,
 }
 
 impl Machine {
@@ -52,7 +83,11 @@ impl Machine {
                 cpu_count: os::cpu_count().unwrap_or(0),
                 ..System::default()
             },
-            cuda_version: config.cuda_version.clone().unwrap_or_else(|| Version::new("unknown")),
+            cuda_version: config
+                .cuda_version
+                .clone()
+                .unwrap_or_else(|| CudaVersion::new("unknown")),
+            runtime: config.cuda_version.as_ref().and_then(CudaVersion::runtime),
         }
     }
 
@@ -65,6 +100,20 @@ impl Machine {
             system.cuda_version = self.cuda_version.clone();
         }
         system
+    }
+
+    pub(crate) fn hardware(&self, gpus: Option<&Accelerators>) -> Hardware {
+        let Some(gpus) = gpus.filter(|gpus| gpus.count > 0) else {
+            return Hardware::default();
+        };
+        let mut hardware = gpus.hardware.clone();
+        if let Some(built_for) = &self.runtime
+            && hardware.runtime_version == Version::default()
+            && [AcceleratorRuntime::Unset, built_for.0].contains(&hardware.runtime)
+        {
+            (hardware.runtime, hardware.runtime_version) = built_for.clone();
+        }
+        Hardware { vendor: AcceleratorVendor::of(&gpus.name, hardware.runtime), ..hardware }
     }
 }
 

@@ -89,11 +89,15 @@ impl Mode {
 }
 
 /// Anything with `__index__`, such as NumPy's integers, but not a boolean.
-pub(crate) fn count(value: Value) -> Result<u32, Bad> {
+pub(crate) fn large_count(value: Value) -> Result<u64, Bad> {
     match value.is_instance_of::<PyBool>() {
         true => Err(Bad::Value("a whole number")),
         false => Ok(value.extract()?),
     }
+}
+
+pub(crate) fn count(value: Value) -> Result<u32, Bad> {
+    large_count(value)?.try_into().map_err(|_| Bad::Value("less than 2**32"))
 }
 
 pub(crate) fn number(value: Value) -> Result<f64, Bad> {

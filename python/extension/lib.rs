@@ -1,7 +1,9 @@
 //! `hushbeat._native`: the Rust client, with arguments that are read so that nothing raises.
 
+mod accelerators;
 mod arguments;
 mod config;
+mod declared;
 mod exit;
 mod guard;
 mod llm_load;
@@ -25,7 +27,9 @@ mod _native {
     #[pymodule_export]
     use crate::llm_request::LlmRequest;
     #[pymodule_export]
-    use crate::manifest::{built_in_manifest, format_manifest, regenerate_manifest};
+    use crate::manifest::{
+        built_in_manifest, compare_manifests, format_manifest, regenerate_manifest,
+    };
     #[pymodule_export]
     use crate::session::Session;
     #[pymodule_export]

@@ -8,7 +8,7 @@ use hushbeat_client::{
 };
 use pyo3::prelude::*;
 
-use crate::arguments::{Args, Bad, Kwargs, Mode, Value, choose, count, flag, text};
+use crate::arguments::{Args, Bad, Kwargs, Mode, Value, choose, count, flag, large_count, text};
 use crate::load::{Attempt, Load, load_methods};
 use crate::session::Shared;
 
@@ -62,14 +62,16 @@ load_methods!(LlmLoad {
     #[pyo3(signature = (*args, **kwargs))]
     fn describe(&self, args: Args, kwargs: Option<Kwargs>) -> PyResult<()> {
         let mut setup = self.0.attempt.with(|draft| draft.1.clone()).unwrap_or_default();
-        let (mut architecture, mut settings) = (None, None);
+        let (mut architecture, mut settings, mut parameters) = (None, None, None);
         self.0.session.mode.read(&["architecture"], args, kwargs, |name, value| match name {
             "architecture" => text(value).map(|name| architecture = Some(name.to_owned())),
+            "parameters" => large_count(value).map(|count| parameters = Some(count)),
             "settings" => self.read_settings(value).map(|json| settings = Some(json)),
             _ => set_up(&mut setup, name, value),
         })?;
         self.0.attempt.with(|Draft(load, known)| {
             architecture.inspect(|name| load.architecture(name));
+            parameters.inspect(|count| load.parameters(*count));
             settings.inspect(|json| load.settings_json(json));
             load.setup(|told| told.clone_from(&setup));
             *known = setup;

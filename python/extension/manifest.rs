@@ -23,3 +23,10 @@ pub(crate) fn regenerate_manifest(committed: &str, schema: &str) -> PyResult<Str
     let schema = serde_json::from_str(schema).map_err(value_error)?;
     hushbeat_client::regenerate_manifest_from_schema(committed, &schema).map_err(value_error)
 }
+
+/// Whether the change is breaking, and the report for review.
+#[pyfunction]
+pub(crate) fn compare_manifests(old: &str, new: &str) -> PyResult<(bool, String)> {
+    let changes = hushbeat_client::compare_manifests(old, new).map_err(value_error)?;
+    Ok((changes.is_breaking(), changes.to_string()))
+}

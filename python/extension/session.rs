@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hushbeat_client::{Accelerators, Cause, LifecyclePhase, Recorder, ReportingSource};
+use hushbeat_client::{Cause, LifecyclePhase, Recorder, ReportingSource};
 use hushbeat_schemas::{Manifest, TerminationKind, Vocabulary};
 use pyo3::prelude::*;
 
-use crate::arguments::{Args, Bad, Kwargs, Mode, count, seconds, text, word};
+use crate::accelerators;
+use crate::arguments::{Args, Bad, Kwargs, Mode, count, seconds, word};
 use crate::config::Config;
+use crate::declared::Declared;
 use crate::llm_load::LlmLoad;
 use crate::llm_request::{self, LlmRequest};
 use crate::visual_load::VisualLoad;
@@ -22,6 +24,7 @@ pub(crate) struct Shared {
     pub(crate) mode: Mode,
     /// The manifest's. None are read for a session that is off, unless it is strict.
     pub(crate) setting_paths: Vec<String>,
+    declared: Declared,
     has_model: AtomicBool,
 }
 
@@ -48,12 +51,13 @@ impl Session {
         let client = hushbeat_client::Session::start(config.client.clone());
         let reads_settings = client.status().is_on() || matches!(config.mode, Mode::Strict);
         let manifest = reads_settings.then(|| Manifest::from_json(&config.client.manifest()?).ok());
-        let settings = manifest.flatten().unwrap_or_default().settings;
+        let manifest = manifest.flatten().unwrap_or_default();
         Self(Arc::new(Shared {
             recorder: client.recorder(),
+            declared: Declared::new(&manifest, client.recorder(), config.mode),
             client,
             mode: config.mode,
-            setting_paths: settings.into_keys().collect(),
+            setting_paths: manifest.settings.into_keys().collect(),
             has_model: AtomicBool::new(false),
         }))
     }
@@ -142,18 +146,8 @@ impl Session {
     /// States the accelerators in use: `session.accelerators(4, "TPU v5e", memory_mib=16384)`.
     #[pyo3(signature = (*args, **kwargs))]
     fn accelerators(&self, args: Args, kwargs: Option<Kwargs>) -> PyResult<()> {
-        let (mut number, mut model, mut memory_mib) = (None, None, None);
-        self.0.mode.read(&["count", "name", "memory_mib"], args, kwargs, |name, value| {
-            match name {
-                "count" => number = Some(count(value)?),
-                "name" => model = Some(text(value)?.to_owned()),
-                "memory_mib" => memory_mib = Some(count(value)?),
-                _ => return Err(Bad::Name),
-            }
-            Ok(())
-        })?;
-        if let Some(number) = number {
-            self.0.recorder.accelerators(Accelerators::new(number, model.as_deref(), memory_mib));
+        if let Some(stated) = accelerators::read(self.0.mode, args, kwargs)? {
+            self.0.recorder.accelerators(stated);
         }
         Ok(())
     }
@@ -218,6 +212,24 @@ impl Session {
             self.0.recorder.llm_timing(phase, took);
         }
         Ok(())
+    }
+
+    /// Raises a counter of the manifest: `session.count("deprecated_option", "swap_space", by=2)`.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn count(&self, args: Args, kwargs: Option<Kwargs>) -> PyResult<()> {
+        self.0.declared.count(args, kwargs)
+    }
+
+    /// Gives a histogram or a peak of the manifest a sample: `session.observe("acceptance", 0.7)`.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn observe(&self, args: Args, kwargs: Option<Kwargs>) -> PyResult<()> {
+        self.0.declared.observe(args, kwargs)
+    }
+
+    /// Makes a choice of the manifest: `session.choose("attention_kernel", "flash")`.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn choose(&self, args: Args, kwargs: Option<Kwargs>) -> PyResult<()> {
+        self.0.declared.choose(args, kwargs)
     }
 
     /// Observes the scheduler's load, of which the peaks are kept: `session.llm_queue(3, 8)`.

@@ -9,7 +9,7 @@ use hushbeat_client::{
 use pyo3::prelude::*;
 
 use crate::arguments::{
-    Args, Bad, Kwargs, Value, choose, count, each, flag, number, seconds, text,
+    Args, Bad, Kwargs, Value, choose, count, each, flag, large_count, number, seconds, text,
 };
 use crate::load::{Attempt, Load, load_methods};
 use crate::session::Shared;
@@ -22,6 +22,7 @@ struct Facts {
     model_id: String,
     pipeline: String,
     resolved_pipeline: Option<String>,
+    parameters: u64,
     setup: VisualSetup,
 }
 
@@ -68,6 +69,7 @@ load_methods!(VisualLoad {
         self.0.attempt.with(|Draft(load, known)| {
             let resolved = facts.resolved_pipeline.as_ref().unwrap_or(&facts.pipeline);
             load.identity(&facts.model_id, &facts.pipeline, resolved);
+            load.parameters(facts.parameters);
             load.setup(|told| told.clone_from(&facts.setup));
             *known = facts;
         });
@@ -105,6 +107,7 @@ impl Facts {
             "model_id" => text(value)?.clone_into(&mut self.model_id),
             "pipeline" => text(value)?.clone_into(&mut self.pipeline),
             "resolved_pipeline" => self.resolved_pipeline = Some(text(value)?.to_owned()),
+            "parameters" => self.parameters = large_count(value)?,
             "transformers" => {
                 setup.transformers.clear();
                 each(value, |quantization| {

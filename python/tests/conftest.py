@@ -28,6 +28,7 @@ MANIFEST = {
         "cache.mode": {"kinds": ["enum"], "values": ["paged", "flat"]},
         "sizes": {"kinds": ["integer"], "listDepth": 1},
     },
+    "metrics": json.loads((ROOT / "client/tests/fixtures/manifest.json").read_text())["metrics"],
 }
 PRELUDE = """\
 import sys, hushbeat

@@ -82,7 +82,8 @@ def test_no_thread_of_ours_reads_the_environment(host, scheme):
     subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source], check=True)
     nvidia_smi = host.home / "nvidia-smi"
     nvidia_smi.write_text(
-        "#!/bin/sh\necho 'GPU-a, 81559, NVIDIA H100'; echo 'GPU-b, [N/A], NVIDIA GB10'"
+        "#!/bin/sh\necho 'GPU-a, 81559, 570.8, 9.0, NVIDIA H100'\n"
+        "echo 'GPU-b, [N/A], 570.8, 12.1, NVIDIA GB10'"
     )
     nvidia_smi.chmod(0o755)
     script = """
@@ -103,4 +104,6 @@ def test_no_thread_of_ours_reads_the_environment(host, scheme):
     if scheme == "http":
         initial = host.server.session()["initial_report"]
         gpus = [initial[name] for name in ("gpuCount", "gpuName", "gpuMemoryMB")]
-        assert gpus[0::2] == [1, 0]
+        assert gpus == [1, "NVIDIA GB10", 0]
+        hardware = host.server.session()["usage"]["hardware"]
+        assert (hardware["driverMajorVersion"], hardware["computeCapability"]) == (570, "12.1")

@@ -1,5 +1,7 @@
 //! The envelope: from bytes to validated, allowlisted events, and back.
 
+mod plain;
+
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -66,6 +68,10 @@ pub struct Parsed<'m> {
     pub manifest: Option<&'m Manifest>,
     /// What was dropped or replaced.
     pub notes: Vec<Note>,
+    /// Whether it came in the plain form, whose schema is none of TensorRT-LLM's.
+    pub is_plain: bool,
+    /// Whether it said when it was sent, which only the plain form need not.
+    pub is_dated: bool,
 }
 
 impl Envelope {
@@ -73,11 +79,17 @@ impl Envelope {
     pub fn parse<'m>(body: &[u8], manifests: &'m Manifests) -> Result<Parsed<'m>, Violation> {
         let json = parse_json(body)
             .map_err(|rule| Reader::new(None).violation(rule, Version::default()))?;
+        let is_dated = json.get("sentTs").as_str().is_some();
+        let expanded = plain::expand(&json);
+        let (is_plain, json) = (expanded.is_some(), expanded.as_ref().map_or(json, Json::from));
         let text_of = |name| json.get(name).as_str();
         let manifest = text_of("clientId").and_then(|id| manifests.by_client_id(id));
         let mut reader = Reader::new(manifest);
+        reader.labels = Some(manifests.labels());
         match Self::read(&json, &mut reader) {
-            Ok(envelope) => Ok(Parsed { envelope, manifest, notes: reader.into_notes() }),
+            Ok(envelope) => {
+                Ok(Parsed { envelope, manifest, notes: reader.into_notes(), is_plain, is_dated })
+            }
             Err(rule) => {
                 Err(reader.violation(rule, Version::new(text_of("clientVer").unwrap_or(""))))
             }

@@ -20,3 +20,17 @@ pub const EVENTS_PER_ENVELOPE: usize = 16;
 pub const JSON_DEPTH: usize = 128;
 /// Where a token total stops, so that a million sessions still add up in a 64-bit SQL integer.
 pub const TOKEN_TOTAL: u64 = (1 << 43) - 1;
+/// Metrics that a manifest declares. With the next two, it keeps the fullest envelope under 256 KiB.
+pub const DECLARED_METRICS: usize = 64;
+/// Labels, or edges, of one declared metric.
+pub const METRIC_LABELS: usize = 32;
+/// Characters in a declared metric's name, in one of its labels, and in a bucket's label.
+pub const METRIC_WORD_CHARS: usize = 32;
+/// Characters in a declared metric's description: a sentence or two.
+pub const METRIC_DESCRIPTION_CHARS: usize = 256;
+/// An operator's labels on one session. Each is a dimension, so they are few.
+pub const OPERATOR_LABELS: usize = 8;
+/// Characters in the key of an operator's label.
+pub const LABEL_KEY_CHARS: usize = 32;
+/// Characters in its value: room for a model's id.
+pub const LABEL_VALUE_CHARS: usize = 64;

@@ -1,13 +1,16 @@
 //! Manifests: each product's reviewed list of the names and settings that it may report.
 
+mod changes;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::limits::{EXTRA_PARAM_KEYS, LONG_TEXT_CHARS, SHORT_TEXT_CHARS};
-use crate::{OTHER, Setting, SettingKind};
+pub use self::changes::ManifestChanges;
+use crate::limits::{DECLARED_METRICS, EXTRA_PARAM_KEYS, LONG_TEXT_CHARS, SHORT_TEXT_CHARS};
+use crate::{Metric, OTHER, OperatorLabel, Setting, SettingKind};
 
 /// One product's reviewed allowlist. The client applies it, and the collector applies it again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +35,9 @@ pub struct Manifest {
     /// Settings, by dotted path.
     #[serde(default)]
     pub settings: BTreeMap<String, Setting>,
+    /// Metrics of the product's own, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, Metric>,
 }
 
 /// Why some text is not a manifest.
@@ -66,15 +72,20 @@ impl Manifest {
                 lines => format!("{open}{lines}\n  {close}"),
             }
         }
+        fn entries(map: &BTreeMap<String, impl Serialize>) -> String {
+            let line = |(key, value)| format!("{}: {}", compact(key), compact(value));
+            block('{', map.iter().map(line), '}')
+        }
         let mut members =
             vec![("name", compact(&self.name)), ("clientId", compact(&self.client_id))];
         members.extend(
             self.lists().map(|(key, list, _)| (key, block('[', list.iter().map(compact), ']'))),
         );
-        let settings = self.settings.iter();
-        let settings =
-            settings.map(|(path, setting)| format!("{}: {}", compact(path), compact(setting)));
-        members.push(("settings", block('{', settings, '}')));
+        members.push(("settings", entries(&self.settings)));
+        // A collector that knows no metrics refuses the key.
+        if !self.metrics.is_empty() {
+            members.push(("metrics", entries(&self.metrics)));
+        }
         let members: Vec<_> =
             members.iter().map(|(key, value)| format!("  \"{key}\": {value}")).collect();
         format!("{{\n{}\n}}\n", members.join(",\n"))
@@ -109,6 +120,12 @@ impl Manifest {
         for (key, list, max_chars) in self.lists() {
             list.iter().try_for_each(|name| check_text(key, name, max_chars))?;
         }
+        if self.metrics.len() > DECLARED_METRICS {
+            return Err(format!("`metrics` takes at most {DECLARED_METRICS} metrics"));
+        }
+        for (name, metric) in &self.metrics {
+            metric.check(name).map_err(|cause| format!("metric {name:?}: {cause}"))?;
+        }
         self.settings.iter().try_for_each(|(path, setting)| check_setting(path, setting))
     }
 }
@@ -138,9 +155,12 @@ fn check_setting(path: &str, setting: &Setting) -> Result<(), String> {
     })
 }
 
-/// The manifests that a collector knows.
+/// All that a collector keeps: its products' manifests, and the operators' labels that it lists.
 #[derive(Clone, Debug, Default)]
-pub struct Manifests(Vec<Manifest>);
+pub struct Manifests {
+    products: Vec<Manifest>,
+    labels: BTreeSet<OperatorLabel>,
+}
 
 impl Manifests {
     /// Those of diffusers, the hushbeat engine, and the engines that the sidecar knows.
@@ -154,17 +174,25 @@ impl Manifests {
             include_str!("../manifests/tgi.json"),
             include_str!("../manifests/vllm.json"),
         ];
-        Self(
-            files
-                .map(|file| Manifest::from_json(file).expect("built-in manifests are tested"))
-                .into(),
-        )
+        let parse = |file| Manifest::from_json(file).expect("built-in manifests are tested");
+        Self { products: files.map(parse).into(), labels: BTreeSet::new() }
+    }
+
+    /// Lists an operator's label, so that it is kept.
+    pub fn list_label(&mut self, label: OperatorLabel) {
+        self.labels.insert(label);
+    }
+
+    /// The operators' labels that are kept, in order.
+    pub fn labels(&self) -> &BTreeSet<OperatorLabel> {
+        &self.labels
     }
 
     /// Adds a manifest, in place of any with its name or its `clientId`.
     pub fn insert(&mut self, manifest: Manifest) {
-        self.0.retain(|known| known.name != manifest.name && known.client_id != manifest.client_id);
-        self.0.push(manifest);
+        self.products
+            .retain(|known| known.name != manifest.name && known.client_id != manifest.client_id);
+        self.products.push(manifest);
     }
 
     /// The manifest of the product that sends `client_id`.
@@ -179,6 +207,6 @@ impl Manifests {
 
     /// Every manifest.
     pub fn iter(&self) -> impl Iterator<Item = &Manifest> {
-        self.0.iter()
+        self.products.iter()
     }
 }

@@ -69,6 +69,7 @@ macro_rules! shaped_text {
     };
 }
 
+mod accelerator;
 mod digest;
 mod gpu_name;
 mod ids;
@@ -77,6 +78,7 @@ mod platform;
 mod timestamp;
 mod version;
 
+pub use accelerator::{ComputeCapability, CudaVersion};
 pub use digest::{ArchitectureHash, Digest};
 pub use gpu_name::GpuName;
 pub use ids::{DeploymentId, SessionId};

@@ -213,12 +213,14 @@ macro_rules! vocabulary {
 
 mod buckets;
 mod capture;
+mod hardware;
 mod llm;
 mod process;
 mod visual_gen;
 
 pub use buckets::*;
 pub use capture::*;
+pub use hardware::*;
 pub use llm::*;
 pub use process::*;
 pub use visual_gen::*;

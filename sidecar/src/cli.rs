@@ -1,6 +1,7 @@
 //! The command line, and the client's configuration that follows from it.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
@@ -49,6 +50,13 @@ pub(crate) enum Command {
     Off(EngineChoice),
     /// Check that the collector can be reached, and that it takes the token
     Check(EngineChoice),
+    /// Say what a manifest newly collects, and fail if old data would change its meaning
+    Diff {
+        /// The last release's manifest
+        old: PathBuf,
+        /// The one to review
+        new: PathBuf,
+    },
 }
 
 #[derive(Args, Clone, Copy)]

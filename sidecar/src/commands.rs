@@ -1,9 +1,12 @@
 //! The operator's commands, which start no session.
 
+use std::fs;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use hushbeat_client::sidecar::{Machine, Observer};
+use hushbeat_schemas::Manifest;
 
 use crate::cli::{Consent, PreviewArgs};
 use crate::description::describe;
@@ -33,6 +36,21 @@ pub(crate) fn turn(on: bool, engine: Option<&'static Engine>, consent: Consent) 
         Ok(()) => status(engine, consent),
         Err(error) if on => fail(&error.to_string()),
         Err(error) => fail(&format!("{error}; HUSHBEAT_DISABLED=1 opts out without a file")),
+    }
+}
+
+pub(crate) fn diff(old: &Path, new: &Path) -> ExitCode {
+    let read = |file: &Path| {
+        let text = fs::read_to_string(file).map_err(|error| error.to_string());
+        let manifest = text.and_then(|text| Manifest::from_json(&text).map_err(|e| e.to_string()));
+        manifest.map_err(|cause| format!("{}: {cause}", file.display()))
+    };
+    match read(old).and_then(|old| Ok(read(new)?.changes_since(&old))) {
+        Ok(changes) => {
+            let printed = print(&changes.to_string());
+            if changes.is_breaking() { ExitCode::FAILURE } else { printed }
+        }
+        Err(cause) => fail(&cause),
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) fn describe(options: &Options, machine: Machine) -> Facts {
         Some("decode" | "generation") => DisaggRole::Generation,
         _ => DisaggRole::None,
     };
-    Facts { version, machine, role, config: config(options, model.as_ref()) }
+    Facts { version, machine, role, config: config(options, model.as_ref()), ..Facts::default() }
 }
 
 fn config(options: &Options, model: Option<&Model>) -> LlmConfig {

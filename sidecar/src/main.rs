@@ -36,6 +36,7 @@ fn main() -> ExitCode {
         Command::Preview(args) => commands::preview(args, consent),
         Command::On(choice) => commands::turn(true, choice.engine, consent),
         Command::Off(choice) => commands::turn(false, choice.engine, consent),
+        Command::Diff { old, new } => commands::diff(&old, &new),
         Command::Check(choice) => commands::check(choice.engine, consent),
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hushbeat_schemas::ModelComponent;
+use hushbeat_schemas::{ModelComponent, ModelSize};
 
 use crate::lifecycle::{Lifecycle, Runtime};
 use crate::state::State;
@@ -19,6 +19,10 @@ impl Attempt {
     pub(super) fn begin(state: &Arc<State>, runtime: Runtime) -> Self {
         state.change_lifecycle(|lifecycle| lifecycle.begin_load(runtime));
         Self { state: Arc::clone(state), runtime, failure: Some(ModelComponent::Unclassified) }
+    }
+
+    pub(super) fn parameters(&self, count: u64) {
+        self.state.change_lifecycle(|lifecycle| lifecycle.note_model_size(ModelSize::of(count)));
     }
 
     pub(super) fn succeed(mut self, keep_config: impl FnOnce(&mut Lifecycle)) -> Instance {

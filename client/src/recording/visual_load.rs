@@ -68,6 +68,13 @@ impl VisualLoad {
         }
     }
 
+    /// Says how many parameters the model has. Only a coarse bucket is sent.
+    pub fn parameters(&mut self, count: u64) {
+        if let Some((attempt, _)) = &self.0 {
+            attempt.parameters(count);
+        }
+    }
+
     /// Ends the load in success. The first success of a session sends its initial report.
     pub fn succeed(self) -> Instance {
         self.0.map_or_else(Instance::default, |(attempt, draft)| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hushbeat_schemas::{Manifest, ManifestError, Setting, SettingKind};
+use hushbeat_schemas::{Manifest, ManifestChanges, ManifestError, Setting, SettingKind};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -57,6 +57,23 @@ pub fn regenerate_manifest_from_schema(
     }
     manifest.settings = walk.settings;
     Manifest::from_json(&manifest.to_json()).map(|manifest| manifest.to_json())
+}
+
+/// Says what a new manifest collects that the last release's did not, for review in CI.
+///
+/// ```
+/// let released = r#"{"name": "my-engine", "clientId": "my-engine"}"#;
+/// let new = r#"{"name": "my-engine", "clientId": "my-engine", "architectures": ["GPT2Model"]}"#;
+/// let changes = hushbeat_client::compare_manifests(released, new)?;
+/// assert!(!changes.is_breaking(), "{changes}");
+/// assert_eq!(changes.to_string(), "Newly collected:\n- The architecture `GPT2Model`, by name.");
+/// # Ok::<(), hushbeat_client::ManifestError>(())
+/// ```
+///
+/// # Errors
+/// If either is not a valid manifest.
+pub fn compare_manifests(old_json: &str, new_json: &str) -> Result<ManifestChanges, ManifestError> {
+    Ok(Manifest::from_json(new_json)?.changes_since(&Manifest::from_json(old_json)?))
 }
 
 struct Walk<'a> {

@@ -5,7 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hushbeat_schemas::{
     CaptureMeta, CaptureSource, Component, CpuArchitecture, DisaggRole, Ending, Envelope, Event,
-    KnownField, LlmConfig, LlmMetrics, QuantizationAlgo, SessionId, System, Usage, Version,
+    Hardware, KnownField, LlmConfig, LlmMetrics, MetricValues, ModelSize, QuantizationAlgo,
+    SessionId, System, Usage, Version,
 };
 
 use super::handover::Record;
@@ -33,6 +34,8 @@ pub struct Facts {
     pub role: DisaggRole,
     /// Its model and settings.
     pub config: LlmConfig,
+    /// The model's parameters, as a bucket.
+    pub model_size: ModelSize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,6 +51,7 @@ pub(super) enum Voice {
 pub(super) struct Observed {
     pub(super) facts: Facts,
     pub(super) usage: LlmMetrics,
+    pub(super) metrics: MetricValues,
     pub(super) voice: Voice,
     /// Without one, the session's last report has only its totals.
     pub(super) ending: Option<Ending>,
@@ -109,6 +113,11 @@ impl Observed {
                     Machine::Other => true,
                 });
                 usage.system.iter_mut().for_each(|system| self.facts.describe_system(system));
+                if machine == Machine::Other {
+                    usage.hardware = Hardware::default();
+                }
+                usage.hardware.model_size = self.facts.model_size;
+                usage.metrics = self.metrics.clone();
                 if let Some(llm) = &mut usage.llm {
                     llm.metrics = self.usage.clone();
                     llm.config.iter_mut().for_each(|config| self.facts.describe_config(config));

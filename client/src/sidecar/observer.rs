@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hushbeat_schemas::{Ending, LlmMetrics, SessionId};
+use hushbeat_schemas::{Ending, LlmMetrics, MetricValues, SessionId};
 
 use super::observation::{Facts, Observation, Voice};
 use crate::state::Stage;
@@ -51,6 +51,11 @@ impl Observer {
     /// Replaces the engine's totals.
     pub fn set_usage(&self, usage: LlmMetrics) {
         self.observation.lock().usage = usage;
+    }
+
+    /// Replaces the metrics that the engine's manifest declares.
+    pub fn set_metrics(&self, metrics: MetricValues) {
+        self.observation.lock().metrics = metrics;
     }
 
     /// Says that the engine has begun to load.

@@ -17,7 +17,10 @@ pub(super) fn command() -> Option<Command> {
     let program = env::split_paths(&folders).map(|folder| folder.join(&name)).find(|p| p.is_file());
     let mut command = Command::new(path::absolute(program?).ok()?);
     command
-        .args(["--query-gpu=uuid,memory.total,name", "--format=csv,noheader,nounits"])
+        .args([
+            "--query-gpu=uuid,memory.total,driver_version,compute_cap,name",
+            "--format=csv,noheader,nounits",
+        ])
         .env_clear()
         .envs(env::vars_os())
         .stdin(Stdio::null())
@@ -35,22 +38,26 @@ pub(super) fn probe(mut command: Command, mask: Option<&str>) -> io::Result<Acce
     // The host may have reaped it already, so only its output says how it went.
     let _ = child.wait();
     read.transpose()?;
-    let installed: Vec<Gpu> = output.lines().filter_map(parse_line).collect();
-    let first = installed.first().ok_or_else(|| io::Error::other("nvidia-smi lists no GPU"))?;
+    let mut installed: Vec<Gpu> = output.lines().filter_map(parse_line).collect();
+    if installed.is_empty() {
+        return Err(io::Error::other("nvidia-smi lists no GPU"));
+    }
     Ok(match mig_instance(mask) {
         // It lists whole GPUs, whose memory is not the instance's.
-        Some(_) => Accelerators::new(1, first.name.as_deref(), None),
+        Some(_) => visible(vec![Gpu { memory_mib: None, ..installed.swap_remove(0) }], None),
         None => visible(installed, mask),
     })
 }
 
-/// Where the driver refuses a value, the line has `[N/A]` or the like in its place.
 fn parse_line(line: &str) -> Option<Gpu> {
-    let (uuid, rest) = line.split_once(", ").filter(|(uuid, _)| uuid.starts_with("GPU-"))?;
-    let (memory, name) = rest.split_once(", ")?;
+    // Where the driver refuses a value, the line has `[N/A]` or the like in its place.
+    let mut values =
+        line.splitn(5, ", ").map(|value| (!value.starts_with('[')).then(|| value.to_owned()));
     Some(Gpu {
-        uuid: uuid.to_owned(),
-        name: (!name.starts_with('[')).then(|| name.to_owned()),
-        memory_mib: memory.parse().ok(),
+        uuid: values.next()?.filter(|uuid| uuid.starts_with("GPU-"))?,
+        memory_mib: values.next()?.and_then(|memory| memory.parse().ok()),
+        driver: values.next()?,
+        compute_capability: values.next()?,
+        name: values.next()?,
     })
 }

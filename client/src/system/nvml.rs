@@ -19,7 +19,10 @@ pub(super) fn probe(mask: Option<&str>) -> Result<Accelerators, NvmlError> {
 
 /// NVML refuses to tell the memory of a GPU that is split by MIG, or that shares the CPU's.
 fn describe(device: Device<'_>) -> Gpu {
+    let capability = device.cuda_compute_capability().ok();
     Gpu {
+        driver: device.nvml().sys_driver_version().ok(),
+        compute_capability: capability.map(|of| format!("{}.{}", of.major, of.minor)),
         uuid: device.uuid().unwrap_or_default(),
         name: device.name().ok(),
         memory_mib: device

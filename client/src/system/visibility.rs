@@ -1,5 +1,7 @@
 //! Which of the installed GPUs `CUDA_VISIBLE_DEVICES` lets a process see.
 
+use hushbeat_schemas::AcceleratorRuntime;
+
 use super::Accelerators;
 
 /// One GPU, as its driver describes it.
@@ -8,6 +10,8 @@ pub(super) struct Gpu {
     pub(super) uuid: String,
     pub(super) name: Option<String>,
     pub(super) memory_mib: Option<u32>,
+    pub(super) driver: Option<String>,
+    pub(super) compute_capability: Option<String>,
 }
 
 /// The MIG instance that `mask` selects, if it does. A process gets one, however many are listed.
@@ -23,6 +27,9 @@ pub(super) fn visible(installed: Vec<Gpu>, mask: Option<&str>) -> Accelerators {
     visible.first().map_or_else(Accelerators::default, |first| {
         let count = visible.len().try_into().unwrap_or(u32::MAX);
         Accelerators::new(count, first.name.as_deref(), first.memory_mib)
+            .runtime(AcceleratorRuntime::Cuda, None)
+            .driver(first.driver.as_deref().unwrap_or_default())
+            .compute_capability(first.compute_capability.as_deref().unwrap_or_default())
     })
 }
 

@@ -5,9 +5,11 @@
 mod check;
 mod commands;
 mod consent;
+mod declared;
 mod delivery;
 mod foreign_hosts;
 mod hosting;
+mod labels;
 mod lifecycle;
 mod llm;
 mod local_file;

@@ -97,3 +97,25 @@ fn a_slow_probe_is_reported_when_it_answers() {
         Report::parse(&server.requests().pop().unwrap().body).usage()["system"]["gpuCount"] == 3
     });
 }
+
+#[test]
+fn the_accelerators_software_and_the_models_size_are_coarse() {
+    let host = Host::new(|_| {
+        let session = hushbeat_client::Session::start(config().cuda_version("12.8"));
+        let mut load = session.recorder().llm_load();
+        load.parameters(8_030_261_248);
+        let _model = load.succeed();
+        pause();
+        session.close(0);
+    });
+    host.library("nvml.c", "libnvidia-ml.so.1");
+    let server = Server::accepting();
+    let running = with_nvml(&host).env("HUSHBEAT_ENDPOINT", server.url()).start();
+    server.wait_for(1);
+    running.finish();
+    let expected = json!({
+        "acceleratorVendor": "nvidia", "acceleratorRuntime": "cuda", "acceleratorRuntimeVersion": "12.8",
+        "driverMajorVersion": 570, "computeCapability": "9.0", "modelSize": "le_10b",
+    });
+    assert_eq!(server.story()[0].usage()["hardware"], expected);
+}

@@ -7,9 +7,9 @@
 mod keys;
 
 use hushbeat_schemas::{
-    Architecture, CpuArchitecture, Dtype, GpuName, IngressPoint, LlmConfig, LlmFeatures, Manifest,
-    Manifests, Note, NoteReason, Platform, QuantizationAlgo, Rule, SessionId, System, Timestamp,
-    Version, Violation, Vocabulary,
+    Architecture, CpuArchitecture, CudaVersion, Dtype, GpuName, IngressPoint, LlmConfig,
+    LlmFeatures, Manifest, Manifests, Note, NoteReason, Platform, QuantizationAlgo, Rule,
+    SessionId, System, Timestamp, Version, Violation, Vocabulary,
 };
 use serde_json::{Value, json};
 
@@ -91,7 +91,7 @@ fn system(keys: &mut Keys, version: Version) -> Value {
         platform: keys.text("platform", Platform::new),
         cpu_architecture: keys.text("architecture", CpuArchitecture::from_text),
         gpu_name: keys.text("gpu_type", GpuName::new),
-        cuda_version: keys.text("cuda_runtime", Version::new),
+        cuda_version: keys.text("cuda_runtime", CudaVersion::new),
         ..System::default()
     };
     let mebibytes = |bytes: &Value| u32::try_from(bytes.as_u64()? >> 20).ok();

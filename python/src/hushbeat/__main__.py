@@ -17,6 +17,10 @@ INTEGRATIONS = ("vllm", "diffusers")
 def main() -> int:
     args = _parser().parse_args()
     try:
+        if args.command == "diff":
+            is_breaking, report = _native.compare_manifests(*map(_checked, (args.old, args.new)))
+            print(report)
+            return int(is_breaking)
         if getattr(args, "settings", None):
             return _update_manifest(args)
         if args.product is not None:
@@ -48,7 +52,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     author.add_argument("--name", help="the product's name, for a file that is not there yet")
     author.add_argument("--check", action="store_true", help="fail if it would change, and do not")
+    summary = "say what a manifest newly collects, and fail if old data would change its meaning"
+    diff = commands.add_parser("diff", help=summary, description=summary)
+    diff.add_argument("old", help="the last release's manifest")
+    diff.add_argument("new")
     return parser
+
+
+def _checked(file: str) -> str:
+    try:
+        return _native.format_manifest(_config.read_manifest(file))
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from error
 
 
 def _run(command: str, product: str) -> int:

@@ -31,6 +31,7 @@ class LlmFacts(TypedDict, total=False):
     settings: object
     dtype: object
     kv_cache_dtype: object
+    parameters: int | None
     backend: str | None
     quantization: str | None
     checkpoint_format: str | None
@@ -67,6 +68,7 @@ class VisualFacts(TypedDict, total=False):
     model_id: str | None
     pipeline: str | None
     resolved_pipeline: str | None
+    parameters: int | None
     transformers: Iterable[str] | None
     modality: str | None
     checkpoint_format: str | None

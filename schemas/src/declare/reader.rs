@@ -1,8 +1,10 @@
 //! The state of one validation pass: where it is, what it may keep, and what it has dropped.
 
+use std::collections::BTreeSet;
+
 use serde_json_borrow::ObjectAsVec;
 
-use crate::{Manifest, Note, NoteReason, Rule, Version, Violation};
+use crate::{Manifest, Note, NoteReason, OperatorLabel, Rule, Version, Violation};
 
 /// Parsed JSON that borrows its strings from the body.
 pub(crate) type Json<'a> = serde_json_borrow::Value<'a>;
@@ -10,6 +12,8 @@ pub(crate) type Json<'a> = serde_json_borrow::Value<'a>;
 pub(crate) struct Reader<'m> {
     /// `None` for an unknown product, which keeps nothing that needs a manifest.
     pub(crate) manifest: Option<&'m Manifest>,
+    /// The operators' labels that may be kept.
+    pub(crate) labels: Option<&'m BTreeSet<OperatorLabel>>,
     /// Stored data passed its manifest once, and must outlive later changes to it.
     pub(crate) is_stored: bool,
     pub(crate) event: Option<&'static str>,
@@ -19,7 +23,14 @@ pub(crate) struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub(crate) fn new(manifest: Option<&'m Manifest>) -> Self {
-        Self { manifest, is_stored: false, event: None, path: Vec::new(), notes: Vec::new() }
+        Self {
+            manifest,
+            labels: None,
+            is_stored: false,
+            event: None,
+            path: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// Reads the field `name`. A failure leaves the path at the culprit, for [`Self::violation`].

@@ -1,8 +1,9 @@
 //! The groups of fields that do not belong to one runtime.
 
-use crate::declare::required;
+use crate::declare::{optional, required};
 use crate::{
-    CpuArchitecture, DeploymentId, DisaggRole, GpuName, IngressPoint, Platform, StartupStateStatus,
+    AcceleratorRuntime, AcceleratorVendor, ComputeCapability, CpuArchitecture, CudaVersion,
+    DeploymentId, DisaggRole, GpuName, IngressPoint, ModelSize, Platform, StartupStateStatus,
     Version,
 };
 
@@ -26,7 +27,23 @@ fields! {
         /// The memory of the first GPU, in MiB, rounded down.
         required("gpuMemoryMB") => gpu_memory_mb: u32,
         /// The CUDA version that the framework was built for, not the driver's.
-        required("cudaVersion") => cuda_version: Version,
+        required("cudaVersion") => cuda_version: CudaVersion,
+    }
+
+    /// What decides a test matrix, beyond what schema 0.8 has.
+    pub struct Hardware {
+        /// Who makes the accelerator.
+        optional("acceleratorVendor") => vendor: AcceleratorVendor,
+        /// The software through which the framework drives the accelerator.
+        optional("acceleratorRuntime") => runtime: AcceleratorRuntime,
+        /// The version of that software.
+        optional("acceleratorRuntimeVersion") => runtime_version: Version,
+        /// The major version of the accelerator's driver.
+        optional("driverMajorVersion") => driver_major: u32,
+        /// The first GPU's compute capability, or AMD's name for its architecture.
+        optional("computeCapability") => compute_capability: ComputeCapability,
+        /// The first model's parameters, as a bucket.
+        optional("modelSize") => model_size: ModelSize,
     }
 
     /// How the process was started, and with which others it serves.

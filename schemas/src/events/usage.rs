@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::declare::{Inline, defaulted, optional, required};
 use crate::{
-    AudioLength, Bins, Counts, ErrorKind, ExtraKey, FinishReason, LifecyclePhase, LlmConfig,
-    LlmCounters, LlmEndpoint, LlmMeasure, LlmPhase, LlmScale, ModelComponent, Origin, RuntimeKind,
-    System, TokenLength, TokenTotal, VisualGenConfig, VisualGenScale, VisualGenSummary,
-    VisualPhase,
+    AudioLength, Bins, Counts, DroppedCount, Ending, ErrorKind, ExtraKey, FinishReason, Hardware,
+    LifecyclePhase, LlmConfig, LlmCounters, LlmEndpoint, LlmMeasure, LlmPhase, LlmScale,
+    MetricValues, ModelComponent, OperatorLabels, Origin, RuntimeKind, System, TokenLength,
+    TokenTotal, VisualGenConfig, VisualGenScale, VisualGenSummary, VisualPhase,
 };
 
 fields! {
@@ -25,7 +25,7 @@ fields! {
         required("runtimeKind") => runtime_kind: RuntimeKind,
         /// How the process was started.
         Inline => origin: Origin,
-        /// How far the process has got, in the early report of a start that takes long.
+        /// How far the process has got, in an early report or a plain envelope.
         optional("lifecyclePhase") => lifecycle_phase: Option<LifecyclePhase>,
         /// The first part of a model that failed to load.
         defaulted("failedModelComponent") => failed_model_component: ModelComponent,
@@ -35,6 +35,16 @@ fields! {
         optional("llm") => llm: Option<LlmUsage>,
         /// The VisualGen runtime, if the process used or tried it.
         optional("visualGen") => visual_gen: Option<VisualGenUsage>,
+        /// The accelerator's software, and the model's size.
+        optional("hardware") => hardware: Hardware,
+        /// The metrics that the product's manifest declares, by name.
+        optional("metrics") => metrics: MetricValues,
+        /// How often the host named a metric that its manifest does not declare. The names are not sent.
+        optional("unlistedMetrics") => unlisted_metrics: DroppedCount,
+        /// The pairs in `HUSHBEAT_LABELS`, sent only to the operator's own `HUSHBEAT_ENDPOINT`.
+        optional("labels") => labels: OperatorLabels,
+        /// How the process ended, in a plain envelope.
+        optional("ending") => ending: Option<Ending>,
     }
 
     /// The LLM runtime's part of `hushbeat_usage`.

@@ -9,6 +9,18 @@ shaped_text! {
     pub struct Version, at most SHORT_TEXT_CHARS, cut by public_part;
 }
 
+impl Version {
+    /// The numbers that order releases, with any pre-release left out. `None` if it is not known.
+    pub fn release(&self) -> Option<[u32; 4]> {
+        let numbers = self.0.trim_start_matches('b');
+        let end = numbers.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(numbers.len());
+        let mut numbers = numbers[..end].split('.').map_while(|number| number.parse().ok());
+        let major = numbers.next()?;
+        let [minor, patch, build] = [(); 3].map(|()| numbers.next().unwrap_or(0));
+        Some([major, minor, patch, build])
+    }
+}
+
 /// Python's and Cargo's spellings, and llama.cpp's build numbers. A fourth number may only follow a
 /// zero major, as some engines release, because four numbers could otherwise be an address.
 static PUBLIC_PART: LazyLock<Regex> = LazyLock::new(|| {

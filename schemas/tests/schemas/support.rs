@@ -16,6 +16,7 @@ pub(crate) const USAGE: usize = 5;
 static MANIFESTS: LazyLock<Manifests> = LazyLock::new(|| {
     let mut manifests = Manifests::default();
     manifests.insert(manifest());
+    manifests.list_label("team=search".parse().unwrap());
     manifests
 });
 
@@ -30,6 +31,13 @@ pub(crate) fn manifest() -> Manifest {
             "cache.reuse": {"kinds": ["boolean", "enum"], "values": ["auto"]},
             "residual": {"kinds": ["enum"], "values": [0, 64]},
             "shapes": {"kinds": ["integer", "enum"], "values": ["tokens"], "listDepth": 2},
+        },
+        "metrics": {
+            "boils": {"kind": "counter", "description": "Boils."},
+            "teas": {"kind": "counter", "labels": ["green", "black"], "description": "Teas."},
+            "fill": {"kind": "histogram", "edges": [0.5, 1], "description": "How full it was."},
+            "cups": {"kind": "peak", "edges": [1, 4], "description": "Cups at once."},
+            "spout": {"kind": "choice", "labels": ["short", "long"], "description": "The spout."},
         },
     });
     Manifest::from_json(&manifest.to_string()).unwrap()

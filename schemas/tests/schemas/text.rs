@@ -118,3 +118,18 @@ fn a_wrong_clock_still_gives_a_timestamp() {
     assert_eq!("0001-01-01T00:00:00.000Z".parse(), Ok(Timestamp::from_unix_millis(0)));
     assert!("9999-13-01T00:00:00.000Z".parse::<Timestamp>().is_err());
 }
+
+#[test]
+fn an_accelerators_versions_keep_only_their_public_shape() {
+    for (sent, kept) in [
+        ("12.8", "12.8"),
+        ("rocm6.2", "rocm6.2"),
+        ("rocm6.2.41133-dd7f95766", "rocm6.2"),
+        ("rocm-acme", "other"),
+    ] {
+        assert_eq!(CudaVersion::new(sent).as_str(), kept);
+    }
+    for (sent, kept) in [("12.1", "12.1"), ("gfx90a:xnack-", "gfx90a"), ("10.0.0.1", "other")] {
+        assert_eq!(ComputeCapability::new(sent).as_str(), kept);
+    }
+}

@@ -1,5 +1,6 @@
 //! What recording one whole request costs: in time, beside two metrics libraries, and in memory.
 
+mod declared;
 mod ours;
 mod peer;
 mod prometheus;
@@ -37,6 +38,7 @@ fn main() -> Result<()> {
     let requests = workload::requests();
     memory(&requests)?;
     beside_peers(&requests)?;
+    declared::beside_prometheus(&requests)?;
     opted_out(&requests)
 }
 

@@ -20,7 +20,7 @@ pub(super) fn system(session: &Session) -> System {
             gpu_count: session.gpu_count,
             gpu_name: GpuName::new(gpu.name),
             gpu_memory_mb: gpu.memory_mb,
-            cuda_version: Version::new(session.release.cuda),
+            cuda_version: CudaVersion::new(session.release.cuda),
             ..machine
         },
         _ => machine,
