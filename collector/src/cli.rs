@@ -91,6 +91,9 @@ impl ManifestArg {
                 Manifest::from_json(&json).with_context(|| path.display().to_string())?;
             manifests.insert(manifest);
         }
+        for label in self.labels.iter().filter(|label| !label.trim().is_empty()) {
+            manifests.list_label(label.parse().with_context(|| format!("--label {label}"))?);
+        }
         Ok(manifests)
     }
 }

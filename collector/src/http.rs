@@ -20,7 +20,7 @@ use tokio::sync::{Semaphore, watch};
 
 pub(crate) use self::admission::{Admission, Peers, Tokens};
 pub(crate) use self::app_state::AppState;
-pub(crate) use self::os::{affordable_connections, listen, stop_signal};
+pub(crate) use self::os::{affordable_connections, listen, on_hangup, stop_signal};
 pub(crate) use self::role::Role;
 
 /// Serves until `stop`, then waits briefly for the requests in flight.

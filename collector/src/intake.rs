@@ -23,6 +23,8 @@ pub(crate) struct Accepted<'m> {
     pub(crate) product: &'m str,
     pub(crate) version: Version,
     pub(crate) notes: Vec<Note>,
+    /// Whether it says when it was sent, which a plain envelope need not.
+    pub(crate) is_dated: bool,
 }
 
 impl Format {
@@ -49,6 +51,7 @@ impl Format {
                     product: parsed.manifest.map_or(OTHER, |manifest| &manifest.name),
                     version: parsed.envelope.version.clone(),
                     notes: std::mem::take(&mut parsed.notes),
+                    is_dated: parsed.is_dated,
                     report: Report::from_envelope(parsed, arrival),
                 })
             }
@@ -59,6 +62,7 @@ impl Format {
                     product: vllm::PRODUCT,
                     version: body.version,
                     notes: body.notes,
+                    is_dated: true,
                     report: Report::from_vllm(body.id, sent_at, body.description, arrival(sent_at)),
                 })
             }

@@ -6,6 +6,7 @@
 mod arrival;
 mod counters;
 mod day;
+mod details;
 mod document;
 mod history;
 mod keyed_hash;
@@ -16,6 +17,7 @@ mod rank;
 mod record;
 mod report;
 mod state;
+mod trailer;
 mod usage;
 mod view;
 
@@ -24,6 +26,7 @@ use std::sync::LazyLock;
 
 pub(crate) use arrival::Arrival;
 pub(crate) use day::{DAY_MS, Day, Days, format_moment, is_future};
+pub(crate) use details::{LABEL_PREFIX, METRIC_PREFIX};
 pub(crate) use document::{Document, Members, canonical, canonical_text};
 pub(crate) use history::History;
 pub(crate) use keyed_hash::{Secret, hex};

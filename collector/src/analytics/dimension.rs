@@ -4,20 +4,20 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{
-    DisaggRole, FailedComponent, IngressPoint, LifecyclePhase, ModelComponent, RuntimeKind,
-    SchemaVersion, Vocabulary,
+    DisaggRole, FailedComponent, IngressPoint, LifecyclePhase, Manifests, Metric, ModelComponent,
+    OperatorLabel, RuntimeKind, SchemaVersion, Vocabulary,
 };
 use serde_json::Value;
 
 use crate::session::{
-    Document, InitialReport, MODEL, OUTCOMES, PartKind, Pipeline, SETTING_PREFIX, STATUSES,
-    Session, canonical, canonical_text,
+    Document, InitialReport, LABEL_PREFIX, METRIC_PREFIX, MODEL, OUTCOMES, PartKind, Pipeline,
+    SETTING_PREFIX, STATUSES, Session, canonical, canonical_text,
 };
 
 #[derive(Clone)]
 pub(crate) struct Dimension {
     pub(crate) name: String,
-    /// `session`, `setting`, or a part's key.
+    /// `session`, `setting`, `metric`, `label`, or a part's key.
     pub(crate) group: &'static str,
     pub(crate) description: String,
     /// Empty if they are not a closed set.
@@ -55,7 +55,7 @@ const QUEUE_PEAKS: [(&str, i64); 6] =
     [("le_0", 0), ("le_1", 1), ("le_4", 4), ("le_16", 16), ("le_64", 64), ("gt_64", i64::MAX)];
 
 impl Dimension {
-    /// Every dimension but the settings, which manifests give.
+    /// Every dimension but those that are `listed`.
     pub(crate) fn fixed() -> &'static [Self] {
         static FIXED: LazyLock<Vec<Dimension>> = LazyLock::new(|| {
             let mut dimensions = of_sessions();
@@ -73,10 +73,45 @@ impl Dimension {
         &DEPLOYMENT
     }
 
+    /// Those that this collector's manifests and `--label` give. A name may come more than once.
+    pub(crate) fn listed(manifests: &Manifests) -> impl Iterator<Item = Self> {
+        let products = || manifests.iter();
+        let settings = products().flat_map(|m| m.settings.keys()).map(|path| Self::setting(path));
+        let metrics = products().flat_map(|manifest| &manifest.metrics);
+        let metrics = metrics.filter_map(|(name, metric)| Self::metric(name, metric));
+        settings.chain(metrics).chain(manifests.labels().iter().map(Self::label))
+    }
+
+    /// The one of any kind that has this name.
+    pub(crate) fn named(name: &str, manifests: &Manifests) -> Option<Self> {
+        if let Some(path) = name.strip_prefix(SETTING_PREFIX) {
+            return manifests
+                .iter()
+                .any(|m| m.settings.contains_key(path))
+                .then(|| Self::setting(path));
+        }
+        let fixed = Self::fixed().iter().find(|known| known.name == name).cloned();
+        fixed.or_else(|| Self::listed(manifests).find(|listed| listed.name == name))
+    }
+
     pub(crate) fn setting(path: &str) -> Self {
         let name = format!("{SETTING_PREFIX}{path}");
         let description = "An allowlisted setting. `unset` means that it was reported as null.";
         Self::new(&name, Source::Fact, description).in_group("setting")
+    }
+
+    /// `None` for a counter or a histogram, which describes no session.
+    pub(crate) fn metric(name: &str, metric: &Metric) -> Option<Self> {
+        let dimension =
+            Self::new(&format!("{METRIC_PREFIX}{name}"), Source::Fact, &metric.description);
+        (!metric.kind.is_additive())
+            .then(|| Self { values: metric.words(), ..dimension.in_group("metric") })
+    }
+
+    pub(crate) fn label(label: &OperatorLabel) -> Self {
+        let name = format!("{LABEL_PREFIX}{}", label.key());
+        let dimension = Self::new(&name, Source::Fact, "A label that the operator gave.");
+        Self { values: vec![label.value().to_owned()], ..dimension.in_group("label") }
     }
 
     /// The stored words that a filter's `value` may mean. A query has no types, so `8` may be the

@@ -5,6 +5,7 @@ mod counts;
 mod deployments;
 mod grouping;
 mod ids;
+mod increases;
 mod list;
 mod tally;
 mod totals;

@@ -195,7 +195,7 @@ impl World {
             Ask::List(Order { sort: Some(self.pick(&Sort::ALL)), ascending }),
         ];
         Question {
-            filter: Filter { days, terms: terms.collect(), id_prefix: None },
+            filter: Filter { days, terms: terms.collect(), ..Filter::default() },
             by: self.pick(&by).iter().map(|name| dimension(name)).collect(),
             ask: self.pick(&asks),
         }

@@ -171,7 +171,7 @@ pub(crate) struct DatabaseArg {
     pub(crate) url: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct ManifestArg {
     /// A product's allowlist, added to the built-in ones or in place of one; repeat for several.
     /// Example: my-engine.json
@@ -183,6 +183,10 @@ pub(crate) struct ManifestArg {
         value_parser = OsStringValueParser::new().map(PathBuf::from)
     )]
     pub(crate) paths: Vec<PathBuf>,
+    /// An operator's label to keep; repeat for each pair. Any other is dropped and counted.
+    /// Example: team=search
+    #[arg(long = "label", env = "HUSHBEAT_LABEL", value_name = "KEY=VALUE", value_delimiter = ',')]
+    pub(crate) labels: Vec<String>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

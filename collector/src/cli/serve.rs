@@ -31,6 +31,15 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let store = Store::open(&args.database.url()?, options).await?;
     args.retention.adopt(&store).await?;
     let stop = http::stop_signal()?;
+    let state = AppState::new(store.clone(), manifests);
+    let (files, serving) = (args.manifests.clone(), state.clone());
+    http::on_hangup(move || match files.load() {
+        Ok(manifests) => {
+            serving.replace_manifests(manifests);
+            tracing::info!("the manifests were read again");
+        }
+        Err(cause) => tracing::error!("the manifests stay as they were: {cause:#}"),
+    })?;
 
     if connections < args.max_connections {
         tracing::warn!(connections, "the limit on open files lowers the limit on connections");
@@ -60,7 +69,6 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
             )
         }
     });
-    let state = AppState::new(store.clone(), manifests);
     let peers = Peers::new(args.rate_limit, args.trusted_proxy.concat(), connections);
     let admission = Admission::new(state, tokens, peers, open && on_loopback);
     // On a worker, so that a new connection need not wake another thread.

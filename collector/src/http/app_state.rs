@@ -1,7 +1,7 @@
 //! What every handler shares.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use axum::extract::FromRef;
 use hushbeat_schemas::Manifests;
@@ -18,7 +18,7 @@ pub(crate) struct AppState(Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) store: Store,
-    pub(crate) manifests: Arc<Manifests>,
+    manifests: RwLock<Arc<Manifests>>,
     pub(crate) metrics: Metrics,
     pub(crate) large_bodies: Semaphore,
     pub(crate) probe: Mutex<()>,
@@ -28,11 +28,20 @@ impl AppState {
     pub(crate) fn new(store: Store, manifests: Manifests) -> Self {
         Self(Arc::new(Shared {
             store,
-            manifests: Arc::new(manifests),
+            manifests: RwLock::new(Arc::new(manifests)),
             metrics: Metrics::new(),
             large_bodies: Semaphore::new(limits::LARGE_BODIES),
             probe: Mutex::new(()),
         }))
+    }
+
+    /// Those in force now. A request keeps to the ones that it began with.
+    pub(crate) fn manifests(&self) -> Arc<Manifests> {
+        Arc::clone(&self.manifests.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn replace_manifests(&self, manifests: Manifests) {
+        *self.manifests.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(manifests);
     }
 
     /// Counts a refused report, in the metrics and for `/quality`.
@@ -58,6 +67,6 @@ impl FromRef<AppState> for Store {
 
 impl FromRef<AppState> for Arc<Manifests> {
     fn from_ref(state: &AppState) -> Self {
-        state.manifests.clone()
+        state.manifests()
     }
 }

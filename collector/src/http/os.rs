@@ -68,6 +68,25 @@ pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// Calls `reload` at each SIGHUP. The handler is in place once this returns.
+#[cfg(unix)]
+pub(crate) fn on_hangup(mut reload: impl FnMut() + Send + 'static) -> io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut hangups = signal(SignalKind::hangup())?;
+    tokio::spawn(async move {
+        while hangups.recv().await.is_some() {
+            reload();
+        }
+    });
+    Ok(())
+}
+
+#[cfg(windows)]
+pub(crate) fn on_hangup(_: impl FnMut() + Send + 'static) -> io::Result<()> {
+    Ok(())
+}
+
 /// Resolves at Ctrl-C. The handler is in place once this returns.
 #[cfg(windows)]
 pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()>> {

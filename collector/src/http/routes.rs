@@ -7,10 +7,12 @@ mod openapi;
 mod pages;
 mod reports;
 
-use axum::Router;
-use axum::body::Bytes;
-use axum::http::header;
+use std::sync::Arc;
+
+use axum::extract::State;
 use axum::routing::get;
+use axum::{Json, Router};
+use hushbeat_schemas::Manifests;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -29,8 +31,10 @@ pub(crate) fn router(state: AppState) -> Router {
         .routes(routes!(health::metrics))
         .merge(api::routes())
         .split_for_parts();
-    let document = Bytes::from(openapi::complete(&document, &state.manifests).to_string());
-    let document = async move || ([(header::CONTENT_TYPE, "application/json")], document);
+    let outline = Arc::new(document);
+    let document = async move |State(manifests): State<Arc<Manifests>>| {
+        Json(openapi::complete(&outline, &manifests))
+    };
     router
         .route("/openapi.json", get(document))
         .fallback(pages::file)

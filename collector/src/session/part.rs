@@ -4,12 +4,14 @@
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{
-    Ending, ExitStartup, FieldDoc, LlmConfig, StartupState, System, VisualGenConfig, fields_of,
+    Ending, ExitStartup, FieldDoc, Hardware, LlmConfig, StartupState, System, VisualGenConfig,
+    fields_of,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::details::{self, LABEL_PREFIX, METRIC_PREFIX};
 use super::document::{Document, Members, canonical};
 use super::part_id::PartId;
 use super::state::Pipeline;
@@ -32,6 +34,7 @@ pub(crate) enum PartKind {
     Llm,
     VisualGen,
     Exit,
+    Details,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,10 +98,24 @@ impl Part {
         }
         visit_known(MODEL, self.kind.model_field().and_then(|field| document.get(field)));
 
-        let mut dimension = SETTING_PREFIX.to_owned();
-        for (path, json) in document.get("settings").map(Members::of).unwrap_or_default().iter() {
-            dimension.replace_range(SETTING_PREFIX.len().., path);
-            visit_known(&dimension, Some(if json == "null" { UNSET } else { json }));
+        if self.kind == PartKind::System {
+            let implied = details::implied_by(&document);
+            Members::of(implied.text())
+                .iter()
+                .for_each(|(name, json)| visit_known(name, Some(json)));
+        }
+
+        let listed = [
+            ("settings", SETTING_PREFIX),
+            (details::METRICS, METRIC_PREFIX),
+            (details::LABELS, LABEL_PREFIX),
+        ];
+        for (member, prefix) in listed {
+            let mut dimension = prefix.to_owned();
+            for (name, json) in document.get(member).map(Members::of).unwrap_or_default().iter() {
+                dimension.replace_range(prefix.len().., name);
+                visit_known(&dimension, Some(if json == "null" { UNSET } else { json }));
+            }
         }
     }
 }
@@ -110,16 +127,17 @@ fn lacks_gpu_memory(system: &Members) -> bool {
 }
 
 impl PartKind {
-    pub(crate) const ALL: [Self; 4] = [Self::System, Self::Llm, Self::VisualGen, Self::Exit];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::System, Self::Llm, Self::VisualGen, Self::Exit, Self::Details];
 
     /// Its key in a session's JSON.
     pub(crate) fn key(self) -> &'static str {
-        ["system", "llm", "visualGen", "exit"][self as usize]
+        ["system", "llm", "visualGen", "exit", "details"][self as usize]
     }
 
     /// Read off the declarations, so a field added there becomes a dimension by itself.
     pub(crate) fn fields(self) -> &'static [PartField] {
-        static FIELDS: LazyLock<[Vec<PartField>; 4]> =
+        static FIELDS: LazyLock<[Vec<PartField>; 5]> =
             LazyLock::new(|| PartKind::ALL.map(PartKind::read_fields));
         &FIELDS[self as usize]
     }
@@ -129,6 +147,7 @@ impl PartKind {
             Self::System => fields_of::<System>(),
             Self::Llm => [fields_of::<LlmConfig>(), fields_of::<StartupState>()].concat(),
             Self::VisualGen => fields_of::<VisualGenConfig>(),
+            Self::Details => fields_of::<Hardware>(),
             Self::Exit => [fields_of::<Ending>(), fields_of::<ExitStartup>()].concat(),
         }
     }
@@ -137,7 +156,7 @@ impl PartKind {
         let other_runtime = match self {
             Self::Llm => Self::VisualGen.declared(),
             Self::VisualGen => Self::Llm.declared(),
-            Self::System | Self::Exit => Vec::new(),
+            Self::System | Self::Exit | Self::Details => Vec::new(),
         };
         // Settings have dimensions of their own, and their metadata none.
         let is_dimension = |field: &FieldDoc| {
@@ -168,7 +187,7 @@ impl PartKind {
         match self {
             Self::Llm => Some("architectureClassName"),
             Self::VisualGen => Some("modelId"),
-            Self::System | Self::Exit => None,
+            Self::System | Self::Exit | Self::Details => None,
         }
     }
 
@@ -190,7 +209,7 @@ impl PartKind {
                 ("col", "attn2dColSize"),
                 ("vae", "parallelVaeSize"),
             ],
-            Self::System | Self::Exit => &[],
+            Self::System | Self::Exit | Self::Details => &[],
         }
     }
 

@@ -84,7 +84,7 @@ pub(super) fn take(object: &mut Value, key: &str) -> Option<Value> {
     object.as_object_mut()?.remove(key)
 }
 
-fn extend(object: &mut Value, more: Option<Value>) {
+pub(super) fn extend(object: &mut Value, more: Option<Value>) {
     if let (Value::Object(members), Some(Value::Object(more))) = (object, more) {
         members.extend(more);
     }

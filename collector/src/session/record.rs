@@ -1,7 +1,8 @@
 //! The bytes that the database keeps of a session: a version, then the value in postcard.
 //!
 //! Postcard has no field names. So any change to `State`, `Usage` or a type in them needs a new
-//! version here, with the old types kept to read the old one.
+//! version here, with the old types kept to read the old one. A field can be added without one,
+//! as an `InTrailer` that is written after all the rest.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -28,9 +29,15 @@ fn encode(value: &impl Serialize) -> Result<Vec<u8>, Damaged> {
     Ok(postcard::to_extend(&(VERSION, value), Vec::with_capacity(USUAL_BYTES))?)
 }
 
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Damaged> {
+/// The value, and the trailer after it, which is empty in a record of the first release.
+fn decode<T: DeserializeOwned, E: DeserializeOwned + Default>(
+    bytes: &[u8],
+) -> Result<(T, E), Damaged> {
     match bytes.split_first() {
-        Some((&VERSION, value)) => Ok(postcard::from_bytes(value)?),
+        Some((&VERSION, value)) => match postcard::take_from_bytes(value)? {
+            (value, []) => Ok((value, E::default())),
+            (value, trailer) => Ok((value, postcard::from_bytes(trailer)?)),
+        },
         _ => Err(Damaged),
     }
 }
@@ -38,11 +45,12 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Damaged> {
 impl Session {
     /// Encodes the state and the newest usage. Earlier days and parts are stored apart.
     pub(crate) fn to_record(&self) -> Result<Vec<u8>, Damaged> {
-        encode(&(&self.state, self.usage()))
+        encode(&(&self.state, self.usage(), &self.state.details.0, &self.usage().declared.0))
     }
 
     pub(crate) fn from_record(id: String, record: &[u8]) -> Result<Self, Damaged> {
-        let (state, usage): (Box<State>, Box<Usage>) = decode(record)?;
+        let ((mut state, mut usage), trailer): ((Box<State>, Box<Usage>), _) = decode(record)?;
+        (state.details.0, usage.declared.0) = trailer;
         let is_id = id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
         let is_moment = |moment_ms| (0..=Timestamp::MAX.as_millisecond()).contains(&moment_ms);
         if !is_id || !is_moment(state.first_seen_ms) || !is_moment(state.last_seen_ms) {
@@ -55,10 +63,12 @@ impl Session {
 
 impl Usage {
     pub(crate) fn to_record(&self) -> Result<Vec<u8>, Damaged> {
-        encode(self)
+        encode(&(self, &self.declared.0))
     }
 
     pub(crate) fn from_record(record: &[u8]) -> Result<Box<Self>, Damaged> {
-        decode(record)
+        let (mut usage, trailer): (Box<Self>, _) = decode(record)?;
+        usage.declared.0 = trailer;
+        Ok(usage)
     }
 }

@@ -41,7 +41,7 @@ pub(crate) struct Description {
 
 #[derive(Clone, Debug)]
 enum Body {
-    Envelope { product: String, envelope: Envelope },
+    Envelope { product: String, envelope: Envelope, is_plain: bool },
     Vllm { sent_at: Timestamp, description: Option<Description> },
 }
 
@@ -51,7 +51,11 @@ impl Report {
         Self {
             id: parsed.envelope.session_id,
             arrival,
-            body: Body::Envelope { product: product.to_owned(), envelope: parsed.envelope },
+            body: Body::Envelope {
+                product: product.to_owned(),
+                envelope: parsed.envelope,
+                is_plain: parsed.is_plain,
+            },
         }
     }
 
@@ -94,11 +98,11 @@ impl Report {
     /// `None` for an envelope with no event that this release knows.
     pub(crate) fn to_session(&self, secret: &Secret) -> Option<Session> {
         match &self.body {
-            Body::Envelope { product, envelope } => {
+            Body::Envelope { product, envelope, is_plain } => {
                 let sender = Sender {
                     product: product.clone(),
                     version: known(envelope.version.as_str()),
-                    schema: known(envelope.schema_version.label()),
+                    schema: known(envelope.schema_version.label()).filter(|_| !is_plain),
                 };
                 let sessions = ranked_events(envelope).map(|(rank, event)| {
                     let mut builder =
@@ -162,6 +166,7 @@ fn ranked_events(envelope: &Envelope) -> impl Iterator<Item = (Rank, &Event)> {
         match event {
             Event::Exit(_) => shared.is_definitive = true,
             Event::Usage(usage) => {
+                shared.is_definitive |= usage.ending.is_some();
                 shared.ordinal = shared.ordinal.max(u64::from(usage.ordinal) + 1)
             }
             _ => {}

@@ -7,6 +7,7 @@ use super::counters::{LlmStarts, VisualGenStarts};
 use super::document::Document;
 use super::part_id::PartId;
 use super::rank::{Newest, keep_greater};
+use super::trailer::InTrailer;
 use super::usage::Runtime;
 
 /// The contract's heartbeat interval, for senders that state none.
@@ -37,6 +38,8 @@ pub(crate) struct State {
     pub(crate) visual_gen_config: Newest<Pipeline>,
     pub(crate) visual_gen_counters: Newest<VisualGenStarts>,
     pub(crate) exit: Newest<Exit>,
+    #[serde(skip_serializing_if = "InTrailer::is_absent")]
+    pub(crate) details: InTrailer<PartId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -134,7 +137,8 @@ impl State {
             llm_counters,
             visual_gen_config,
             visual_gen_counters,
-            exit
+            exit,
+            details
         );
     }
 
@@ -217,11 +221,12 @@ impl State {
         })
     }
 
-    /// It reached serving, or said that it ended before that.
+    /// It reached serving, is on its way there, or said that it ended before that.
     pub(crate) fn is_start(&self) -> bool {
         self.stage() == Some(LifecyclePhase::Serving)
             || self.failed_to_start()
             || self.was_stopped_starting()
+            || self.is_loading()
     }
 
     pub(crate) fn was_stopped_starting(&self) -> bool {
@@ -265,13 +270,14 @@ impl State {
         Some(&self.visual_gen_counters.get()?.failed_component)
     }
 
-    /// The system, the LLM's configuration, VisualGen's, and the ending.
-    pub(crate) fn part_ids(&self) -> [Option<PartId>; 4] {
+    /// The system, the LLM's configuration, VisualGen's, the ending, and the details.
+    pub(crate) fn part_ids(&self) -> [Option<PartId>; 5] {
         [
             self.system.get().copied(),
             self.llm_config.get().copied(),
             self.visual_gen_config.get().map(|pipeline| pipeline.part),
             self.exit.get().map(|exit| exit.part),
+            self.details.get().copied(),
         ]
     }
 }

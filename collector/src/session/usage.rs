@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::document::{Document, Members};
 use super::rank::{Newest, keep_greater};
+use super::trailer::InTrailer;
 
 const UNOBSERVED_FIELD: &str = "unobserved";
 
@@ -35,6 +36,9 @@ pub(crate) struct Usage {
     pub(super) llm_bins: Newest<PhaseBins>,
     pub(super) visual_gen: Newest<RuntimeTotals>,
     pub(super) visual_gen_bins: Newest<PhaseBins>,
+    /// The counters and histograms that the product's manifest declares.
+    #[serde(skip_serializing_if = "InTrailer::is_absent")]
+    pub(super) declared: InTrailer<Document>,
 }
 
 /// Each phase's bins that are not empty, as index and count, in rising order of index.
@@ -174,7 +178,8 @@ impl Amounts {
 
 impl Usage {
     pub(super) fn merge(&mut self, other: &Self) {
-        let Self { llm, llm_bins, visual_gen, visual_gen_bins } = other;
+        let Self { llm, llm_bins, visual_gen, visual_gen_bins, declared } = other;
+        keep_greater(&mut self.declared, declared);
         keep_greater(&mut self.llm, llm);
         keep_greater(&mut self.llm_bins, llm_bins);
         keep_greater(&mut self.visual_gen, visual_gen);
@@ -203,6 +208,16 @@ impl Usage {
             errors: sum([llm.errors, visual_gen.errors]),
             ..llm
         }
+    }
+
+    /// Whether the sender cannot see this measure of LLM usage, or not all of it.
+    pub(crate) fn lacks(&self, measure: LlmMeasure) -> bool {
+        self.llm.get().is_some_and(|llm| llm.unobserved().contains(&measure))
+    }
+
+    /// Each declared metric's JSON: a total, or an object of counts.
+    pub(crate) fn declared(&self) -> Members<'_> {
+        self.declared.get().map(|counts| Members::of(counts.text())).unwrap_or_default()
     }
 
     pub(crate) fn peak_queued(&self) -> Option<i64> {

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::usage::RuntimeTotals;
 use super::{Document, PartId, Pipeline, Session, format_moment};
+use super::{details, plain};
 
 /// Intervals without a report after which a session is silent.
 const MISSED_INTERVALS: i64 = 3;
@@ -74,6 +75,15 @@ pub(crate) struct SessionView {
     /// The software and the machine.
     #[schema(required, value_type = Option<Object>)]
     system: Option<Value>,
+    /// What the sender says of its accelerator's software and its model's size.
+    #[schema(value_type = Object)]
+    hardware: Value,
+    /// Those of its operator's labels that this collector lists.
+    #[schema(value_type = Object)]
+    labels: Value,
+    /// The metrics that its manifest declares. One that is absent was never recorded.
+    #[schema(value_type = Object)]
+    metrics: Value,
     #[schema(required)]
     llm: Option<RuntimeView>,
     #[schema(required)]
@@ -113,7 +123,11 @@ impl Session {
     /// The session's parts must have been loaded.
     pub(crate) fn view(&self, liveness: Liveness) -> SessionView {
         let (state, usage) = (&self.state, self.usage());
-        let [system, llm, _, exit] = state.part_ids().map(|id| self.part(id?));
+        let [system, llm, _, exit, details] = state.part_ids().map(|id| self.part(id?));
+        let mut hardware = details.unwrap_or_else(|| json!({}));
+        let mut object = |name| plain::take(&mut hardware, name).unwrap_or_else(|| json!({}));
+        let (labels, mut metrics) = (object(details::LABELS), object(details::METRICS));
+        plain::extend(&mut metrics, usage.declared.get().map(Document::to_value));
         let owned = |text: Option<&str>| text.map(str::to_owned);
         SessionView {
             session_id: self.id.clone(),
@@ -132,6 +146,9 @@ impl Session {
             disagg_role: owned(state.disagg_role.text()),
             deployment: owned(state.deployment.text()),
             system,
+            hardware,
+            labels,
+            metrics,
             llm: (state.used_llm)
                 .then(|| RuntimeView::new(llm, state.llm_counters.get(), usage.llm.get())),
             visual_gen: state.used_visual_gen.then(|| {

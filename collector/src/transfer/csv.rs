@@ -54,7 +54,8 @@ const COUNTED_COLUMNS: [(&str, &str); 5] = [
 fn columns() -> &'static [&'static str] {
     static COLUMNS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         let mut columns = SESSION_COLUMNS.to_vec();
-        for field in PartKind::ALL.iter().flat_map(|kind| kind.fields()) {
+        let released = PartKind::ALL.into_iter().filter(|kind| *kind != PartKind::Details);
+        for field in released.flat_map(|kind| kind.fields()) {
             if !columns.contains(&field.dimension.as_str()) {
                 columns.push(&field.dimension);
             }
@@ -66,6 +67,7 @@ fn columns() -> &'static [&'static str] {
                 columns.push(&dimension.name);
             }
         }
+        columns.extend(["metrics", "labels"]);
         columns
     });
     &COLUMNS

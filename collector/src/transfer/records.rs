@@ -37,6 +37,8 @@ pub(crate) enum BadRecord {
     TooLarge,
     #[error("`{0}` is more than a day in the future; check the sender's clock, and this machine's")]
     Future(&'static str),
+    #[error("an envelope in a file needs `sentTs`, which says what day it belongs to")]
+    Undated,
     #[error(transparent)]
     Refused(#[from] Violation),
     #[error(transparent)]
@@ -66,6 +68,7 @@ enum Key {
     HushbeatExport,
     #[serde(alias = "events")]
     EventSchemaVer,
+    Events,
     #[serde(alias = "log_time")]
     Uuid,
     #[serde(other)]
@@ -80,6 +83,9 @@ fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
             return Err(BadRecord::TooLarge);
         }
         let accepted = format.parse(record, manifests, |at| Arrival { at, source: None })?;
+        if !accepted.is_dated {
+            return Err(BadRecord::Undated);
+        }
         if is_future(accepted.report.arrived_ms(), Timestamp::now().as_millisecond()) {
             return Err(BadRecord::Future(format.time_field()));
         }
@@ -99,7 +105,7 @@ fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
             let entry = Entry::Backup(BackupLine::parse(text)?);
             Ok(Record { entry, bytes, lacks_manifest: false })
         }
-        Some(Key::EventSchemaVer) => report(Format::Envelope),
+        Some(Key::EventSchemaVer | Key::Events) => report(Format::Envelope),
         Some(Key::Uuid) => report(Format::Vllm),
         Some(Key::Other) | None => Err(BadRecord::UnknownKind),
     }

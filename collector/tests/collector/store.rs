@@ -6,6 +6,7 @@ mod cluster;
 mod csv_export;
 mod damage;
 mod days;
+mod declared;
 mod filters;
 mod gpus;
 mod merge;
@@ -13,6 +14,7 @@ mod removal;
 mod segments;
 mod sessions;
 mod traps;
+mod unknowns;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};

@@ -1,15 +1,13 @@
 //! Bucketed counts and latency bins, added up across sessions.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::grouping::{Grouped, Grouping, Selector};
-use super::{MAX_ROWS, at_most};
+use super::{MAX_ROWS, at_most, increases};
 use crate::analytics::scan::{Aggregate, Frame, Span};
-use crate::analytics::segment::{Cells, Column, Words, read_bins};
+use crate::analytics::segment::{Column, Words, read_bins};
 use crate::analytics::worker::Snapshot;
-use crate::analytics::{Dimension, Filter, Group, Phase, Scan};
+use crate::analytics::{Counted, Dimension, Filter, Phase, Scan};
 use crate::session::Day;
 use crate::store::StoreError;
 
@@ -23,6 +21,8 @@ pub(crate) struct Count {
     pub(crate) key: Vec<Value>,
     pub(crate) label: String,
     pub(crate) count: i64,
+    /// The sessions whose count rose.
+    pub(crate) sessions: i64,
 }
 
 /// One key's samples of a phase, from the sessions that use its runtime.
@@ -42,12 +42,12 @@ impl Scan {
         self,
         filter: &Filter,
         by: &[Dimension],
-        group: Group,
+        counted: Counted,
         is_daily: bool,
     ) -> Result<Vec<Count>, StoreError> {
-        let selector = Selector::new(filter, is_daily).covered_by(&Column::Counts(group));
+        let selector = Selector::new(filter, is_daily).covered_by(&Column::of_counted(&counted));
         let (labels, sums) = Default::default();
-        self.run(CountSums { grouping: Grouping::new(selector, by), group, labels, sums }).await
+        self.run(CountSums { grouping: Grouping::new(selector, by), counted, labels, sums }).await
     }
 
     pub(crate) async fn samples(
@@ -64,10 +64,10 @@ impl Scan {
 #[derive(Clone)]
 struct CountSums {
     grouping: Grouping,
-    group: Group,
+    counted: Counted,
     labels: Words,
-    /// By label, and then by group.
-    sums: Vec<Vec<i64>>,
+    /// By label, and then by group: the increase, and the sessions that had any.
+    sums: Vec<Vec<(i64, i64)>>,
 }
 
 impl Aggregate for CountSums {
@@ -78,24 +78,18 @@ impl Aggregate for CountSums {
     }
 
     fn add(&mut self, frame: &Frame) -> Result<(), StoreError> {
-        let (Grouped { rows, groups }, column) =
-            (self.grouping.group(frame)?, Column::Counts(self.group));
-        let (ends, bases) = (frame.ends.only(rows.iter().copied()), frame.bases.only(rows));
-        let loaded = [ends.load(&column)?, bases.load(&column)?];
-        let (end_cells, base_cells) = (loaded[0].decode()?, loaded[1].decode()?);
-        for label in BTreeSet::from_iter(end_cells.iter().flat_map(Cells::lane_names)) {
+        let Grouped { rows, groups } = self.grouping.group(frame)?;
+        increases::for_each_label(frame, &rows, &self.counted, |label, increases| {
             let position = self.labels.position(label);
             self.sums.resize(self.sums.len().max(position + 1), Vec::new());
             let sums = &mut self.sums[position];
-            sums.resize(self.grouping.groups.len(), 0);
-            let counts =
-                ends.lane(&end_cells, label).into_iter().zip(bases.lane(&base_cells, label));
-            for ((end, base), group) in counts.zip(&groups) {
-                let sum = &mut sums[*group as usize];
-                *sum = sum.saturating_add((end - base.max(0)).max(0));
+            sums.resize(self.grouping.groups.len(), (0, 0));
+            for (increase, group) in increases.iter().zip(&groups) {
+                let (sum, sessions) = &mut sums[*group as usize];
+                *sum = sum.saturating_add(*increase);
+                *sessions += i64::from(*increase > 0);
             }
-        }
-        Ok(())
+        })
     }
 
     fn fullness(&self) -> f64 {
@@ -105,12 +99,13 @@ impl Aggregate for CountSums {
     fn finish(self, _: &Snapshot) -> Result<Vec<Count>, StoreError> {
         let (is_daily, mut counts) = (self.grouping.selector.span.is_daily, Vec::new());
         for (label, sums) in self.labels.iter().zip(&self.sums) {
-            let groups = self.grouping.groups.iter().zip(sums).filter(|(_, sum)| **sum > 0);
-            counts.extend(groups.map(|((key, day), sum)| Count {
+            let groups = self.grouping.groups.iter().zip(sums).filter(|(_, (sum, _))| *sum > 0);
+            counts.extend(groups.map(|((key, day), (sum, sessions))| Count {
                 day: is_daily.then_some(Day(*day)),
                 key: self.grouping.values(*key),
                 label: label.to_owned(),
                 count: *sum,
+                sessions: *sessions,
             }));
             at_most(MAX_ROWS, counts.len())?;
         }

@@ -7,9 +7,10 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use super::increases;
 use crate::analytics::scan::{Frame, Rows, Span};
 use crate::analytics::segment::{Column, ID_LANES, Number, Words};
-use crate::analytics::{Dimension, Filter};
+use crate::analytics::{Counted, Dimension, Filter};
 use crate::store::StoreError;
 
 /// Dimensions that a query may group by.
@@ -27,6 +28,7 @@ pub(super) struct Selector {
     pub(super) span: Span,
     /// Each with the words that it selects.
     terms: Vec<(Dimension, Vec<Option<String>>)>,
+    counted: Vec<(Counted, Option<String>)>,
     ids: Option<RangeInclusive<u128>>,
     /// The bit of `Number::COVERAGE` that a session must have.
     coverage_bit: Option<i64>,
@@ -45,6 +47,7 @@ impl Selector {
         Self {
             span: Span::new(filter.days, is_daily),
             terms: filter.terms.iter().map(term).collect(),
+            counted: filter.counted.clone(),
             ids: filter.id_prefix.as_ref().map(ids),
             coverage_bit: None,
         }
@@ -68,6 +71,19 @@ impl Selector {
             let is_wanted = words.map(|word| wanted.iter().any(|one| one.as_deref() == word));
             let is_wanted = Vec::from_iter(is_wanted);
             keep(&mut rows, |row| is_wanted[labels.codes[row] as usize]);
+        }
+        for (counted, wanted) in &self.counted {
+            let mut has_risen = vec![false; frame.len()];
+            increases::for_each_label(frame, &rows, counted, |label, increases| {
+                if wanted.as_ref().is_none_or(|wanted| wanted == label) {
+                    let risen = rows.iter().zip(increases).filter(|(_, increase)| **increase > 0);
+                    risen.for_each(|(row, _)| has_risen[*row as usize] = true);
+                }
+            })?;
+            let (coverage, column) =
+                (frame.numbers(Number::COVERAGE)?, Column::of_counted(counted));
+            let bit = column.coverage_bit();
+            keep(&mut rows, |row| has_risen[row] && coverage[row] & bit != 0);
         }
         if let Some(wanted) = &self.ids {
             let ids = session_ids(frame.facts()?)?;

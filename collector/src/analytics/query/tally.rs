@@ -23,14 +23,27 @@ pub(crate) struct Totals {
     sessions_with_errors: i64,
     /// Sessions with a counter at its limit, which makes requests and errors lower bounds.
     saturated_sessions: i64,
-    /// Sessions that began on these days, and reached serving or failed before it.
+    /// Sessions that began on these days, and are known to have tried to start.
     starts: i64,
-    /// Exits that are not clean, in a phase before serving.
+    /// Exits before serving that are neither clean nor by a signal.
     startup_failures: i64,
     /// Exits by an exception, a worker's failure or a timeout, in any phase.
     failed_exits: i64,
+    unobserved: Unobserved,
     #[serde(flatten)]
     pub(crate) amounts: Amounts,
+}
+
+/// Sessions that cannot see a measure of LLM usage, or not all of it. With any, its total is a
+/// lower bound.
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Unobserved {
+    requests: i64,
+    errors: i64,
+    cancellations: i64,
+    tokens: i64,
+    reused_tokens: i64,
 }
 
 /// Totals, and how the sessions stand now.
@@ -43,6 +56,8 @@ pub(crate) struct Summary {
     /// Sessions that stopped reporting without an exit. How they ended is unknown.
     silent: i64,
     exited: i64,
+    /// Starts that a signal stopped, or that went silent while loading.
+    unfinished_starts: i64,
     /// The highest of any one session. Peaks cannot be added.
     #[schema(required)]
     peak_queued_requests: Option<i64>,
@@ -95,6 +110,13 @@ session_counts! { |s|
     Starts: s.is_new & Flag::IsStart.is_in(s.flags),
     StartupFailures: s.is_last & Flag::FailedToStart.is_in(s.flags),
     FailedExits: s.is_last & Flag::ExitedInFailure.is_in(s.flags),
+    UnfinishedStarts: s.is_last
+        & (Flag::WasStoppedStarting.is_in(s.flags) | Flag::IsLoading.is_in(s.flags) & (s.status == 1)),
+    LackRequests: Flag::LacksRequests.is_in(s.flags),
+    LackErrors: Flag::LacksErrors.is_in(s.flags),
+    LackCancellations: Flag::LacksCancellations.is_in(s.flags),
+    LackTokens: Flag::LacksTokens.is_in(s.flags),
+    LackReusedTokens: Flag::LacksReusedTokens.is_in(s.flags),
     Live: s.status == 0,
     Silent: s.status == 1,
     Exited: s.status == 2,
@@ -210,6 +232,13 @@ impl Tally {
             starts: self.count(Count::Starts),
             startup_failures: self.count(Count::StartupFailures),
             failed_exits: self.count(Count::FailedExits),
+            unobserved: Unobserved {
+                requests: self.count(Count::LackRequests),
+                errors: self.count(Count::LackErrors),
+                cancellations: self.count(Count::LackCancellations),
+                tokens: self.count(Count::LackTokens),
+                reused_tokens: self.count(Count::LackReusedTokens),
+            },
             amounts: Amounts {
                 requests: amount(0, Count::WithUsage),
                 errors: amount(1, Count::KnowErrors),
@@ -220,6 +249,15 @@ impl Tally {
         };
         let [live, silent, exited] =
             [Count::Live, Count::Silent, Count::Exited].map(|status| self.count(status));
-        Summary { totals, live, silent, exited, peak_queued_requests, peak_active_requests }
+        let unfinished_starts = self.count(Count::UnfinishedStarts);
+        Summary {
+            totals,
+            live,
+            silent,
+            exited,
+            unfinished_starts,
+            peak_queued_requests,
+            peak_active_requests,
+        }
     }
 }

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use super::codec::{Cells, ColumnWriter, verify};
 use super::columns::amounts;
 use super::{Column, Header, ID_LANES, Keys, Kind, PART_LANES};
+use crate::analytics::measure::declared_lanes;
 use crate::session::{Damaged, Members, PartId, PartKind, Session, Usage};
 use crate::store::{Parts, Slot};
 
@@ -106,6 +107,11 @@ impl SegmentBuilder {
                         }
                     }
                 }
+                Column::Declared => {
+                    for (lane, count) in declared_lanes(usage) {
+                        writer.set_number(row, &lane, count);
+                    }
+                }
                 Column::Bins(phase) if phase.once.is_none() => {
                     if let Some(phases) = usage.bins(phase.runtime) {
                         writer.set_bins(row, phases.get(phase.name).map_or(&[], Vec::as_slice));
@@ -126,8 +132,8 @@ impl SegmentBuilder {
 }
 
 /// Where two parts have a value in one dimension, the earlier gives it.
-const PRECEDENCE: [PartKind; 4] =
-    [PartKind::System, PartKind::VisualGen, PartKind::Llm, PartKind::Exit];
+const PRECEDENCE: [PartKind; 5] =
+    [PartKind::Details, PartKind::System, PartKind::VisualGen, PartKind::Llm, PartKind::Exit];
 
 /// Builds a segment of facts. Many sessions share a part, so each part is parsed once.
 #[derive(Default)]

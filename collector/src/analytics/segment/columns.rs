@@ -4,10 +4,11 @@
 
 use std::sync::LazyLock;
 
+use hushbeat_schemas::LlmMeasure;
 use sha2::{Digest, Sha256};
 
 use crate::analytics::dimension::{Dimension, Label, Source};
-use crate::analytics::{Group, Phase};
+use crate::analytics::{Counted, Group, Phase};
 use crate::session::{Day, PartKind, Session, State, Usage};
 
 /// Raise it when the encoding changes, or what an existing column holds for some session.
@@ -29,6 +30,8 @@ pub(crate) enum Column {
     Amounts,
     /// In heads and history: a lane for each label.
     Counts(Group),
+    /// In heads and history: a lane for each label of each declared counter and histogram.
+    Declared,
     /// In heads and, unless the phase happens once, history.
     Bins(Phase),
 }
@@ -36,7 +39,7 @@ pub(crate) enum Column {
 /// The high and the low half of an id.
 pub(crate) const ID_LANES: [&str; 2] = ["high", "low"];
 
-pub(crate) const PART_LANES: [&str; 4] = ["system", "llm", "visualGen", "exit"];
+pub(crate) const PART_LANES: [&str; 5] = ["system", "llm", "visualGen", "exit", "details"];
 
 pub(crate) const AMOUNTS: [&str; 5] = ["requests", "errors", "prompt", "generated", "reused"];
 
@@ -58,7 +61,11 @@ pub(super) fn amounts(usage: &Usage) -> impl Iterator<Item = (&'static str, Opti
 impl Column {
     pub(crate) fn of_history() -> Vec<Self> {
         let phases = Phase::all().into_iter().filter(|phase| phase.once.is_none());
-        [Self::Amounts].into_iter().chain(Self::of_counts()).chain(phases.map(Self::Bins)).collect()
+        [Self::Amounts, Self::Declared]
+            .into_iter()
+            .chain(Self::of_counts())
+            .chain(phases.map(Self::Bins))
+            .collect()
     }
 
     pub(crate) fn of_counts() -> impl Iterator<Item = Self> {
@@ -73,6 +80,13 @@ impl Column {
         let of_dimensions = Dimension::fixed().iter().filter_map(Self::of_dimension);
         columns.extend(of_dimensions.filter(|column| matches!(column, Self::Label(..))));
         columns
+    }
+
+    pub(crate) fn of_counted(counted: &Counted) -> Self {
+        match counted {
+            Counted::Group(group) => Self::Counts(*group),
+            Counted::Declared { .. } => Self::Declared,
+        }
     }
 
     /// `None` for the status, which depends on the time.
@@ -94,6 +108,7 @@ impl Column {
             Self::Parts => "parts".to_owned(),
             Self::Amounts => "amounts".to_owned(),
             Self::Counts(group) => format!("counts.{}", group.name()),
+            Self::Declared => "declared".to_owned(),
             Self::Bins(phase) => format!("bins.{}", phase.name),
         }
     }
@@ -119,7 +134,7 @@ impl Column {
 
 static MEASURES: LazyLock<Vec<Column>> = LazyLock::new(|| {
     let measures = Column::of_counts().chain(Phase::all().into_iter().map(Column::Bins));
-    let measures = Vec::from_iter(measures);
+    let measures = Vec::from_iter(measures.chain([Column::Declared]));
     assert!(measures.len() < i64::BITS as usize, "each measure needs a bit of the coverage");
     measures
 });
@@ -182,16 +197,30 @@ pub(crate) enum Flag {
     IsStart,
     FailedToStart,
     ExitedInFailure,
+    WasStoppedStarting,
+    IsLoading,
+    LacksRequests,
+    LacksErrors,
+    LacksCancellations,
+    LacksTokens,
+    LacksReusedTokens,
 }
 
-type Test = fn(&State) -> bool;
+type Test = fn(&Session) -> bool;
 
 const FLAGS: &[(Flag, Test)] = &[
-    (Flag::CountsRequests, State::counts_requests),
-    (Flag::CountsErrors, State::counts_errors),
-    (Flag::IsStart, State::is_start),
-    (Flag::FailedToStart, State::failed_to_start),
-    (Flag::ExitedInFailure, State::exited_in_failure),
+    (Flag::CountsRequests, |s| s.state.counts_requests()),
+    (Flag::CountsErrors, |s| s.state.counts_errors()),
+    (Flag::IsStart, |s| s.state.is_start()),
+    (Flag::FailedToStart, |s| s.state.failed_to_start()),
+    (Flag::ExitedInFailure, |s| s.state.exited_in_failure()),
+    (Flag::WasStoppedStarting, |s| s.state.was_stopped_starting()),
+    (Flag::IsLoading, |s| s.state.is_loading()),
+    (Flag::LacksRequests, |s| s.usage().lacks(LlmMeasure::Requests)),
+    (Flag::LacksErrors, |s| s.usage().lacks(LlmMeasure::Errors)),
+    (Flag::LacksCancellations, |s| s.usage().lacks(LlmMeasure::Cancellations)),
+    (Flag::LacksTokens, |s| s.usage().lacks(LlmMeasure::Tokens)),
+    (Flag::LacksReusedTokens, |s| s.usage().lacks(LlmMeasure::ReusedTokens)),
 ];
 
 impl Flag {
@@ -203,7 +232,7 @@ impl Flag {
 }
 
 fn flags(session: &Session) -> Option<i64> {
-    Some(FLAGS.iter().map(|(flag, test)| i64::from(test(&session.state)) << *flag as u32).sum())
+    Some(FLAGS.iter().map(|(flag, test)| i64::from(test(session)) << *flag as u32).sum())
 }
 
 fn coverage(session: &Session) -> Option<i64> {

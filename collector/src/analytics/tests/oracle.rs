@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hushbeat_schemas::{Scale, VisualGenScale};
+use hushbeat_schemas::{LlmMeasure, Scale, VisualGenScale, Vocabulary};
 use serde_json::{Value, json};
 
 use crate::analytics::dimension::Source;
-use crate::analytics::{Dimension, Filter, Group, Order, Phase, Scan};
+use crate::analytics::{Counted, Dimension, Filter, Group, Order, Phase, Scan};
 use crate::session::{Day, Days, Liveness, Members, STATUSES, Session, Usage};
 use crate::store::Store;
 
@@ -36,6 +36,8 @@ fn add_members(figures: &mut Figures, row: &str, members: Value) {
     for (name, value) in members.as_object().unwrap() {
         if let Some(number) = value.as_i64() {
             figures.insert(format!("{row} {name}"), number);
+        } else if value.is_object() {
+            add_members(figures, &format!("{row} {name}"), value.clone());
         }
     }
 }
@@ -71,7 +73,7 @@ impl Question {
                 }
             }
             Ask::Usage { group, is_daily } => {
-                for row in scan.usage(filter, by, group, is_daily).await.unwrap() {
+                for row in scan.usage(filter, by, Counted::Group(group), is_daily).await.unwrap() {
                     figures.insert(
                         format!("{} {}", row_name(row.day, &row.key), row.label),
                         row.count,
@@ -234,12 +236,24 @@ fn totals(stretches: &[Stretch], is_daily: bool, liveness: Liveness) -> Figures 
             ("startupFailures", is_last && state.failed_to_start()),
             ("failedExits", is_last && state.exited_in_failure()),
         ];
+        for measure in LlmMeasure::ALL {
+            add(
+                &mut figures,
+                format!("{row} unobserved {measure}"),
+                session.usage().lacks(*measure).into(),
+            );
+        }
         if is_daily {
             counts.push(("new", is_new));
             let follows_gap = base.is_some_and(|(earlier, _)| earlier.leaves_gap_before(*day));
             let gap = increases.get("requests").filter(|_| follows_gap);
             add(&mut figures, format!("{row} gap"), gap.copied().unwrap_or(0));
         } else {
+            let went_silent = state.is_loading() && status(session, liveness) == "silent";
+            counts.push((
+                "unfinishedStarts",
+                is_last && (went_silent || state.was_stopped_starting()),
+            ));
             counts.extend(STATUSES.map(|name| (name, name == status(session, liveness))));
             for (name, peak) in [("Queued", usage.peak_queued()), ("Active", usage.peak_active())] {
                 if let Some(peak) = peak {

@@ -6,9 +6,8 @@ use hushbeat_schemas::{Manifests, json_schemas};
 use serde_json::{Map, Value, json};
 use utoipa::{IntoResponses, OpenApi, ToSchema};
 
-use crate::analytics::Dimension;
+use crate::analytics::{Counted, Dimension};
 use crate::http::error::ErrorBody;
-use crate::session::SETTING_PREFIX;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -84,6 +83,11 @@ pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifest
         document["components"]["schemas"][name] = schema;
     }
     document["components"]["schemas"]["Dimension"] = dimension_schema(manifests);
+    let groups = Vec::from_iter(Counted::all(manifests).iter().map(Counted::name));
+    let counted = format!("^({})(:.*)?$", groups.join("|").replace('.', r"\."));
+    document["components"]["schemas"]["Counted"] = json!({ "type": "string", "pattern": counted });
+    document["components"]["schemas"]["GroupOfCounts"] =
+        json!({ "type": "string", "enum": groups });
     document.sort_all_objects();
     document
 }
@@ -115,9 +119,8 @@ fn add_refusals(path: &str, method: &str, operation: &mut Value) {
 
 fn dimension_schema(manifests: &Manifests) -> Value {
     let fixed = Dimension::fixed().iter().map(|known| known.name.clone());
-    let paths = manifests.iter().flat_map(|manifest| manifest.settings.keys());
-    let settings = paths.map(|path| format!("{SETTING_PREFIX}{path}"));
-    json!({ "type": "string", "enum": fixed.chain(settings).collect::<BTreeSet<_>>() })
+    let listed = Dimension::listed(manifests).map(|listed| listed.name);
+    json!({ "type": "string", "enum": fixed.chain(listed).collect::<BTreeSet<_>>() })
 }
 
 /// The wire's JSON Schemas say what a sender must write. A collector accepts more: it drops an

@@ -75,7 +75,8 @@ pub(super) async fn vllm_with_token(
 async fn check(state: &AppState, request: Request) -> Result<Response, ApiError> {
     let (head, body) = request.into_parts();
     let body = body::read(&head.headers, body, &state.large_bodies).await?;
-    let is_known = body.is_empty() || Envelope::parse(&body, &state.manifests)?.manifest.is_some();
+    let is_known =
+        body.is_empty() || Envelope::parse(&body, &state.manifests())?.manifest.is_some();
     let verdict = if is_known { "ok" } else { "unknown-product" };
     Ok((StatusCode::NO_CONTENT, [("hushbeat-check", verdict)]).into_response())
 }
@@ -86,11 +87,12 @@ async fn receive(
     format: Format,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
+    let manifests = state.manifests();
     let accepted = {
         let (mut head, body) = request.into_parts();
         let source = head.extensions.remove().map(|TokenName(name)| name);
         let body = body::read(&head.headers, body, &state.large_bodies).await?;
-        format.parse(&body, &state.manifests, |_| Arrival { at: state.store.now(), source })?
+        format.parse(&body, &manifests, |_| Arrival { at: state.store.now(), source })?
     };
     let commit = tokio::time::timeout(limits::COMMIT_TIME, state.store.ingest(accepted.report));
     commit.await.map_err(|_| ApiError::Unavailable)??;

@@ -14,7 +14,7 @@ use crate::session::state::{Exit, Sender};
 use crate::session::usage::{RuntimeTotals, phase_bins};
 use crate::session::{
     Arrival, Day, Document, History, InitialReport, Part, PartId, PartKind, Pipeline, Secret,
-    Session, State, Usage, plain,
+    Session, State, Usage, details, plain,
 };
 
 /// The session that one event makes, with every fact at that event's rank.
@@ -100,13 +100,17 @@ impl<'a> SessionBuilder<'a> {
         self.state.has_started = true;
     }
 
-    fn add_exit(&mut self, exit: &ExitReport) {
+    fn add_ending(&mut self, exit: &ExitReport) {
         let part = self.add_part(PartKind::Exit, plain::exit(exit));
         self.state.exit = self.rank.of(Exit {
             part,
             kind: exit.ending.termination_kind.label().to_owned(),
             phase: exit.ending.lifecycle_phase.label().to_owned(),
         });
+    }
+
+    fn add_exit(&mut self, exit: &ExitReport) {
+        self.add_ending(exit);
         self.add_origin(&exit.origin);
 
         // An exit has both runtimes' fields, with zeros for one that was not used.
@@ -132,6 +136,10 @@ impl<'a> SessionBuilder<'a> {
     fn add_usage(&mut self, usage: &hushbeat_schemas::Usage) {
         let rank = self.rank;
         self.state.has_started = usage.lifecycle_phase == Some(LifecyclePhase::Serving);
+        // A plain envelope has no initial report, and describes its session here.
+        if self.state.has_started && usage.system.is_some() {
+            self.state.initial_report = InitialReport::Full;
+        }
         self.add_runtime_kind(usage.runtime_kind);
         self.add_origin(&usage.origin);
         if let Some(system) = &usage.system {
@@ -154,6 +162,12 @@ impl<'a> SessionBuilder<'a> {
             }
             self.add_visual_gen_summary(&visual_gen.summary, Some(visual_gen));
             self.usage.visual_gen_bins = rank.of(phase_bins(&visual_gen.bins));
+        }
+        let details = details::describe(usage).map(|plain| self.add_part(PartKind::Details, plain));
+        self.state.details.0 = rank.of_known(details);
+        self.usage.declared.0 = rank.of_known(details::counts(usage));
+        if let Some(ending) = &usage.ending {
+            self.add_ending(&ExitReport { ending: ending.clone(), ..ExitReport::default() });
         }
         let failed = Some(usage.failed_model_component).filter(|c| *c != ModelComponent::None);
         self.state.failed_model_component = rank.of_known(failed.map(|c| c.label().to_owned()));

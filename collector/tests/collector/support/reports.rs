@@ -212,3 +212,13 @@ pub(crate) fn usage() -> Value {
     });
     event("hushbeat_usage", [origin(), kind, own])
 }
+
+/// A plain envelope of the product `kettle`, sent at noon on this day of March 2026.
+pub(crate) fn plain_envelope(session: u64, day: u32, parameters: Value) -> Value {
+    let parameters = with(json!({ "ordinal": day, "sessionDurationSec": day * 60 }), parameters);
+    json!({
+        "clientId": "kettle", "clientVer": format!("1.{}.0", session % 2),
+        "sessionId": session_id(session), "sentTs": format!("2026-03-{day:02}T12:00:00.000Z"),
+        "events": [{ "name": "hushbeat_usage", "parameters": parameters }],
+    })
+}

@@ -12,8 +12,9 @@ use utoipa::ToSchema;
 
 use super::BadQuery;
 use super::query_string::Query;
-use crate::analytics::{Dimension, Group, Phase};
+use crate::analytics::{Counted, Dimension, Phase};
 use crate::http::error::ApiError;
+use crate::session::METRIC_PREFIX;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Dictionary {
@@ -25,18 +26,48 @@ pub(super) struct Dictionary {
     phases: Vec<&'static str>,
     /// The values of `usage`'s `of`.
     usage: Vec<String>,
+    /// What the products' manifests declare.
+    metrics: Vec<MetricEntry>,
+}
+
+/// A counter or a histogram is a value of `usage`'s `of`, and a peak or a choice a dimension.
+#[derive(Serialize, ToSchema)]
+struct MetricEntry {
+    name: String,
+    product: String,
+    /// `counter`, `histogram`, `peak` or `choice`.
+    kind: &'static str,
+    description: String,
+    /// Its labels, or its buckets.
+    values: Vec<String>,
+    /// The product's version from which it is no longer recorded.
+    #[schema(required)]
+    expires: Option<String>,
+}
+
+impl MetricEntry {
+    fn all_of(manifest: &Manifest) -> impl Iterator<Item = Self> {
+        manifest.metrics.iter().map(|(name, metric)| Self {
+            name: format!("{METRIC_PREFIX}{name}"),
+            product: manifest.name.clone(),
+            kind: metric.kind.label(),
+            description: metric.description.clone(),
+            values: metric.words(),
+            expires: metric.expires.clone(),
+        })
+    }
 }
 
 /// What sessions can be filtered and grouped by.
 #[derive(Serialize, ToSchema)]
 struct DimensionEntry {
     name: String,
-    /// `session`, `system`, `llm`, `visualGen`, `exit` or `setting`.
+    /// `session`, `system`, `llm`, `visualGen`, `exit`, `details`, `setting`, `metric` or `label`.
     group: &'static str,
     description: String,
     /// Empty if they are not a closed set.
     values: Vec<Value>,
-    /// For a setting, the products whose manifests list it.
+    /// For a setting or a metric, the products whose manifests list it.
     products: Vec<String>,
 }
 
@@ -82,9 +113,10 @@ pub(super) async fn fields(
     });
     Ok(Json(Dictionary {
         fields: &FIELDS,
-        dimensions: fixed.chain(settings(&manifests)).collect(),
+        dimensions: fixed.chain(of_manifests(&manifests)).collect(),
         phases: Phase::all().iter().map(|phase| phase.name).collect(),
-        usage: Group::all().iter().map(Group::name).collect(),
+        usage: Counted::all(&manifests).iter().map(Counted::name).collect(),
+        metrics: manifests.iter().flat_map(MetricEntry::all_of).collect(),
     }))
 }
 
@@ -99,18 +131,29 @@ fn listed<'m>(manifest: &'m Manifest, dimension: &str) -> Vec<&'m String> {
     }
 }
 
-fn settings(manifests: &Manifests) -> impl Iterator<Item = DimensionEntry> {
+/// Products that list one name share its entry.
+fn of_manifests(manifests: &Manifests) -> impl Iterator<Item = DimensionEntry> {
     let mut entries = BTreeMap::new();
+    let mut add = |dimension: Dimension, product: Option<&String>, values: Vec<Value>| {
+        let own = Vec::from_iter(dimension.values.iter().map(|value| Value::from(value.as_str())));
+        let entry = entries.entry(dimension.name.clone());
+        let entry = entry.or_insert_with(|| DimensionEntry::new(dimension));
+        entry.products.extend(product.cloned());
+        entry.allow(own.into_iter().chain(values));
+    };
     for manifest in manifests.iter() {
         for (path, setting) in &manifest.settings {
-            let entry = entries.entry(path);
-            let entry = entry.or_insert_with(|| DimensionEntry::new(Dimension::setting(path)));
-            entry.products.push(manifest.name.clone());
-            entry.allow(setting.values.iter().cloned());
+            let mut values = setting.values.clone();
             if setting.kinds.contains(&SettingKind::Boolean) {
-                entry.allow([false.into(), true.into()]);
+                values.extend([false.into(), Value::from(true)]);
             }
+            add(Dimension::setting(path), Some(&manifest.name), values);
+        }
+        for dimension in manifest.metrics.iter().filter_map(|(name, m)| Dimension::metric(name, m))
+        {
+            add(dimension, Some(&manifest.name), Vec::new());
         }
     }
+    manifests.labels().iter().for_each(|label| add(Dimension::label(label), None, Vec::new()));
     entries.into_values()
 }

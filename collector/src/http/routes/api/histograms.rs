@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::parameters::{By, Filters, OfGroup, OfPhase};
 use super::query_string::Query;
 use super::{BadQuery, key_order, names};
-use crate::analytics::{Group, Phase, Scan};
+use crate::analytics::{Phase, Scan};
 use crate::http::error::ApiError;
 use crate::session::Runtime;
 
@@ -143,6 +143,8 @@ struct UsageRow {
     key: Vec<Value>,
     label: String,
     count: i64,
+    /// The sessions whose count rose. The filter `counted=OF:LABEL` selects them.
+    sessions: i64,
 }
 
 /// Add up one group of the sessions' counts
@@ -152,10 +154,9 @@ struct UsageRow {
     responses((status = OK, body = UsageCounts, description = "A row for each key and label"), BadQuery),
 )]
 pub(super) async fn usage(scan: Scan, mut query: Query) -> Result<Json<UsageCounts>, ApiError> {
-    let groups = Group::all().into_iter().map(|group| (group.name(), group));
-    let (group, by) = (query.choice("of", groups, None)?, query.by()?);
+    let (group, by) = (query.group_of_counts()?, query.by()?);
     let daily = query.choice("daily", [("true", true), ("false", false)], Some(false))?;
-    let mut counts = scan.usage(&query.filter()?, &by, group, daily).await?;
+    let mut counts = scan.usage(&query.filter()?, &by, group.clone(), daily).await?;
     let labels = group.labels();
     counts.sort_by_cached_key(|row| {
         let place = labels.iter().take_while(|label| **label != row.label).count();
@@ -166,6 +167,7 @@ pub(super) async fn usage(scan: Scan, mut query: Query) -> Result<Json<UsageCoun
         key: row.key,
         label: row.label,
         count: row.count,
+        sessions: row.sessions,
     });
     Ok(Json(UsageCounts { of: group.name(), by: names(&by), rows: rows.collect() }))
 }

@@ -7,7 +7,7 @@ use utoipa::openapi::schema::{
 };
 use utoipa::openapi::{Ref, RefOr, Required, Schema};
 
-use crate::analytics::{Dimension, Group, MAX_KEYS, Phase, Sort};
+use crate::analytics::{Dimension, MAX_KEYS, Phase, Sort};
 
 /// With the sessions' own dimensions, these are listed on every route. All would fill a book.
 const COMMON_DIMENSIONS: [&str; 4] =
@@ -30,7 +30,7 @@ macro_rules! parameters {
 
 parameters! {
     DayRange => days();
-    Filters => days().into_iter().chain(dimensions());
+    Filters => days().into_iter().chain(dimensions()).chain([counted()]);
     DeletionFilter => [deletion_filter()];
     By => [by()];
     RequiredBy => [by().required(Required::True)];
@@ -40,7 +40,7 @@ parameters! {
             .required(Required::True)
     ];
     OfGroup => [
-        one_of("of", "The group of counts.", Group::all().iter().map(Group::name))
+        parameter("of", "The group of counts.", Ref::from_schema_name("GroupOfCounts"))
             .required(Required::True)
     ];
 }
@@ -87,6 +87,11 @@ fn days() -> [ParameterBuilder; 2] {
         parameter("from", "The first UTC day. Counts are the increase from its start.", day()),
         parameter("to", "The last UTC day, inclusive.", day()),
     ]
+}
+
+fn counted() -> ParameterBuilder {
+    let description = "Only the sessions whose counts in this group rose on those days.";
+    parameter("counted", description, ArrayBuilder::new().items(Ref::from_schema_name("Counted")))
 }
 
 fn listed_dimensions() -> impl Iterator<Item = &'static Dimension> {

@@ -11,10 +11,10 @@ use hushbeat_schemas::Manifests;
 use uuid::Uuid;
 
 use super::spelling::suggestion;
-use crate::analytics::{Dimension, Filter, MAX_KEYS};
+use crate::analytics::{Counted, Dimension, Filter, MAX_KEYS};
 use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
-use crate::session::{Day, Days, SETTING_PREFIX};
+use crate::session::{Day, Days};
 
 /// Far more than a page sends, and far fewer than a database can bind.
 const MAX_PARAMETERS: usize = 256;
@@ -128,6 +128,10 @@ impl Query {
     pub(super) fn filter(mut self) -> Result<Filter, ApiError> {
         let mut filter = Filter { days: self.days()?, ..Filter::default() };
         for (name, value) in &self.pairs {
+            if name == "counted" {
+                filter.counted.push(self.counted(value)?);
+                continue;
+            }
             let dimension = self.dimension(name);
             let dimension = dimension.ok_or_else(|| self.unknown(name, self.dimension_names()))?;
             let value = sought_value(&dimension, value)?;
@@ -157,20 +161,26 @@ impl Query {
     }
 
     fn dimension(&self, name: &str) -> Option<Dimension> {
-        match name.strip_prefix(SETTING_PREFIX) {
-            Some(path) => {
-                let is_listed = self.manifests.iter().any(|m| m.settings.contains_key(path));
-                is_listed.then(|| Dimension::setting(path))
-            }
-            None => Dimension::fixed().iter().find(|known| known.name == name).cloned(),
-        }
+        Dimension::named(name, &self.manifests)
     }
 
     fn dimension_names(&self) -> Vec<String> {
-        let paths = self.manifests.iter().flat_map(|manifest| manifest.settings.keys());
-        let settings = paths.map(|path| format!("{SETTING_PREFIX}{path}"));
         let fixed = Dimension::fixed().iter().map(|known| known.name.clone());
-        fixed.chain(settings).collect()
+        fixed.chain(Dimension::listed(&self.manifests).map(|listed| listed.name)).collect()
+    }
+
+    /// The group of counts in `of`.
+    pub(super) fn group_of_counts(&mut self) -> Result<Counted, ApiError> {
+        let all = Counted::all(&self.manifests).into_iter();
+        self.choice("of", all.map(|counted| (counted.name(), counted)), None)
+    }
+
+    /// Reads `GROUP` or `GROUP:LABEL`.
+    fn counted(&self, text: &str) -> Result<(Counted, Option<String>), ApiError> {
+        let (name, label) = text.split_once(':').map_or((text, None), |(n, l)| (n, Some(l.into())));
+        let found = Counted::all(&self.manifests).into_iter().find(|known| known.name() == name);
+        let rule = "`counted` must be a value of `usage`'s `of`, with or without `:LABEL`";
+        Ok((found.ok_or_else(|| bad("counted", rule.to_owned()))?, label))
     }
 }
 
