@@ -3,6 +3,7 @@
 import { compare } from "./views/compare.js";
 import { data } from "./views/data.js";
 import { llm } from "./views/llm.js";
+import { metrics } from "./views/metrics.js";
 import { overview } from "./views/overview.js";
 import { reliability } from "./views/reliability.js";
 import { sessions } from "./views/sessions.js";
@@ -32,5 +33,6 @@ export const VIEWS = {
   reliability,
   compare,
   settings,
+  metrics,
   data,
 };

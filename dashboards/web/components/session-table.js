@@ -15,7 +15,11 @@ const total = (counts) => sum(Object.values(counts ?? {}));
 /** Requests and errors are null for a sender that reports no usage. @param {Session} session */
 export function factsOf({ llm, visualGen, system }) {
   const [text, visual] = [llm?.metrics, visualGen?.metrics];
-  const reports = Boolean(text ?? visual);
+  /** @type {(measure: string, ofText: number, ofVisual: number) => number | null} */
+  const amount = (measure, ofText, ofVisual) => {
+    const isUnknown = !text || (!ofText && text.unobserved?.includes(measure));
+    return isUnknown && !visual ? null : ofText + ofVisual;
+  };
   return {
     /** Each runtime's model, by the dimension that names it. @type {[string, string][]} */
     models: Object.entries({
@@ -24,8 +28,8 @@ export function factsOf({ llm, visualGen, system }) {
     }).filter(([, name]) => name),
     /** @type {string | null} */
     gpuName: system?.gpuName ?? null,
-    requests: reports ? sum([text?.requests, total(visual?.requestsByModality)]) : null,
-    errors: reports ? total(text?.errors) + total(visual?.errors) : null,
+    requests: amount("requests", text?.requests ?? 0, total(visual?.requestsByModality)),
+    errors: amount("errors", total(text?.errors), total(visual?.errors)),
   };
 }
 
@@ -64,6 +68,15 @@ export function sessionTable(page, sessions, sorting) {
     const href = page.route.to("sessions", { ...also, [dimension]: String(value) });
     return value === null ? UNKNOWN : h("a", { href }, String(value));
   };
+  const showsOrigin = sessions.some(({ source, labels }) => source ?? Object.keys(labels).length);
+  const origin = (/** @type {Session} */ { source, labels }) =>
+    twoLines(
+      source && filter("source", source),
+      Object.entries(labels).flatMap(([key, value], at) => [
+        `${at > 0 ? ", " : ""}${key}=`,
+        filter(`label.${key}`, value),
+      ]),
+    );
   const row = (/** @type {Session} */ session) => {
     const { models, gpuName, requests, errors } = factsOf(session);
     const { product, version } = session;
@@ -83,13 +96,16 @@ export function sessionTable(page, sessions, sorting) {
           : UNKNOWN,
         gpuName && filter("gpuName", gpuName),
       ),
+      ...(showsOrigin ? [origin(session)] : []),
       compact(requests),
       compact(errors),
       duration(session.sessionDurationSec),
       moment(session.lastSeen),
     ];
   };
-  const fixed = ["Session", "Status", "Version", "Model and GPU"].map((label) => ({ label }));
+  const fixed = ["Session", "Status", "Version", "Model and GPU"]
+    .concat(showsOrigin ? "Source and labels" : [])
+    .map((label) => ({ label }));
   return table("Sessions", [...fixed, ...Object.entries(SORTS).map(heading)], sessions.map(row));
 }
 
@@ -102,6 +118,8 @@ export const sessionValues = (sessions) => ({
     { label: "Requests", kind: "count" },
     { label: "Errors", kind: "count" },
     { label: "Duration", kind: "duration" },
+    { label: "Source" },
+    { label: "Labels" },
   ],
   rows: sessions.map((session) => {
     const { sessionId, status, product, version, lastSeen, sessionDurationSec } = session;
@@ -118,6 +136,10 @@ export const sessionValues = (sessions) => ({
       requests,
       errors,
       sessionDurationSec,
+      session.source,
+      Object.entries(session.labels)
+        .map((pair) => pair.join("="))
+        .join(" ") || null,
     ];
   }),
 });

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Table } from "../lib/types.js" */
+/** @import { Measure, Table, Totals } from "../lib/types.js" */
 
 /**
  * @typedef {object} Stat
@@ -48,5 +48,25 @@ export const statsTable = (figures) => ({
   rows: [figures.map(({ value }) => value)],
 });
 
-/** Counters stop at their largest value, so a sum that includes one is a floor. @param {{saturatedSessions: number}} totals */
-export const floorMark = ({ saturatedSessions }) => (saturatedSessions > 0 ? "≥ " : "");
+/**
+ * A sum is a floor if it includes a counter that is full, or a sender that cannot see all of it.
+ * @param {Totals} totals @param {Measure} [measure] Of LLM usage.
+ */
+export const floorMark = ({ saturatedSessions, unobserved }, measure) =>
+  saturatedSessions > 0 || (measure && unobserved[measure] > 0) ? "≥ " : "";
+
+/** @type {Record<Measure, string>} */
+const UNSEEN = {
+  requests: "requests",
+  errors: "errors",
+  cancellations: "callers that left",
+  tokens: "tokens",
+  reusedTokens: "reused tokens",
+};
+
+/** Says which of these measures some senders cannot see. @param {Totals} totals @param {Measure[]} measures */
+export const unobservedNote = ({ unobserved }, measures) =>
+  measures
+    .filter((measure) => unobserved[measure] > 0)
+    .map((m) => `${format.counted(unobserved[m], "session")} cannot see all ${UNSEEN[m]}.`)
+    .join(" ");

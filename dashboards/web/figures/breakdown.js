@@ -31,8 +31,11 @@ export const together = (rows) => ({
  * The requests that are not among the `visual` ones. Unknown if no sender reports LLM usage.
  * @param {Totals} totals @param {number} visual
  */
-export const llmRequests = ({ requests, promptTokens }, visual) =>
-  requests === null || promptTokens === null ? null : requests - visual;
+export const llmRequests = ({ requests, promptTokens, unobserved }, visual) => {
+  const isReported = promptTokens !== null || unobserved.tokens > 0;
+  const isUnseen = requests === visual && unobserved.requests > 0;
+  return requests === null || !isReported || isUnseen ? null : requests - visual;
+};
 
 /**
  * On one runtime's page, a process that has both must not bring the other's requests along.

@@ -22,7 +22,8 @@ export async function factList(source, title, values, prefix) {
   const entries = flatten(values);
   const fact = (/** @type {[string, Key]} */ [name, value]) => {
     const isSetting = prefix === "setting.";
-    const dimension = [prefix + name, ...(isSetting ? [] : [name])].find((n) => known.has(n));
+    const isListed = ["setting.", "metric.", "label."].includes(prefix);
+    const dimension = [prefix + name, ...(isListed ? [] : [name])].find((n) => known.has(n));
     const key = isSetting && value === null ? "unset" : value;
     const href =
       dimension &&
@@ -32,7 +33,7 @@ export async function factList(source, title, values, prefix) {
     return h(
       "div",
       {},
-      h("dt", {}, isSetting ? name : name.split(".").map(nameOf).join(" › ")),
+      h("dt", {}, isListed ? name : name.split(".").map(nameOf).join(" › ")),
       h("dd", { class: key === null && "muted" }, href ? h("a", { href }, text) : text),
     );
   };

@@ -1,6 +1,6 @@
 // The fleet's totals, each against the period before.
 
-import { floorMark, stats } from "../components/stats.js";
+import { floorMark, stats, unobservedNote } from "../components/stats.js";
 import { addDays } from "../lib/days.js";
 import { h } from "../lib/dom.js";
 import { compact, count, counted, percent, ratio, shortDay, signed } from "../lib/format.js";
@@ -71,12 +71,18 @@ export async function headline(source) {
     href: route.with({ status }),
     detail: detail ?? `${percent(ratio(now[status], now.sessions))} of sessions`,
   });
-  const bound = floorMark(now);
+  /** @param {"requests" | "errors"} name @param {string} label */
+  const amount = (name, label) => ({
+    label,
+    value: now[name],
+    bound: floorMark(now, name),
+    detail: trend(compared?.[name], name === "errors"),
+  });
   const figures = [
     { label: "Sessions", value: now.sessions, detail: trend(compared?.sessions) },
     { label: "Deployments", value: now.deployments, detail: trend(compared?.deployments) },
-    { label: "Requests", value: now.requests, bound, detail: trend(compared?.requests) },
-    { label: "Errors", value: now.errors, bound, detail: trend(compared?.errors, true) },
+    amount("requests", "Requests"),
+    amount("errors", "Errors"),
     state("live", "Live", `in ${counted(now.live && live.deployments, "deployment")}`),
     state("silent", "Silent"),
     state("exited", "Exited"),
@@ -88,6 +94,7 @@ export async function headline(source) {
   const notes = [
     `${compact(now.sessionsWithUsage)} of ${counted(now.sessions, "session")} report usage.`,
     now.saturatedSessions > 0 && `The counters of ${count(now.saturatedSessions)} are full.`,
+    unobservedNote(now, ["requests", "errors"]),
     "Silent is not crashed.",
     isCompared &&
       `Before is ${shortDay(compared.earlier.from)} to ${shortDay(compared.earlier.to)}.`,

@@ -2,7 +2,7 @@
 
 import { barList, topAndRest } from "../components/bars.js";
 import { noData } from "../components/card.js";
-import { count, ratio, sum } from "../lib/format.js";
+import { count, counted, ratio, sum } from "../lib/format.js";
 import { groupedBy, withValues } from "../lib/groups.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
 
@@ -19,7 +19,11 @@ import { filterValue, nameOf, valueName } from "../lib/names.js";
 const rates = (dimension, { headings, of, meaning }) =>
   async function load(source) {
     const { rows } = await source.breakdown(groupedBy(dimension));
-    const all = withValues(dimension, rows)
+    // A row that knows only one side of its rate would pass for a rate of zero, or of infinity.
+    const isKnown = (/** @type {BreakdownRow} */ row) => !of(row).includes(null);
+    const unknown = sum(rows.filter((row) => !isKnown(row)).map((row) => row.sessions));
+    const caveat = unknown ? ` Unknown for ${counted(unknown, "session")}.` : "";
+    const all = withValues(dimension, rows.filter(isKnown))
       .map((row) => ({
         name: valueName(row.value, dimension),
         href: source.page.filterLink(row.filters),
@@ -29,7 +33,8 @@ const rates = (dimension, { headings, of, meaning }) =>
       }))
       .filter(({ part, whole }) => part || whole)
       .sort((a, b) => b.part - a.part || b.whole - a.whole);
-    if (all.length === 0) return noData(`No ${headings[1].toLowerCase()} were reported.`);
+    if (all.length === 0)
+      return noData(unknown ? caveat : `No ${headings[1].toLowerCase()} were reported.`);
 
     /** @param {{part: number, whole: number}[]} some */
     const add = (some) => ({
@@ -48,7 +53,7 @@ const rates = (dimension, { headings, of, meaning }) =>
     const total = add(all);
     return {
       body: barList(nameOf(dimension), headings, bars, { badNews: true }),
-      note: `${meaning}\nIn all, ${count(total.part)} in ${count(total.whole)}.`,
+      note: `${meaning}\nIn all, ${count(total.part)} in ${count(total.whole)}.${caveat}`,
       table: {
         columns: [
           { label: nameOf(dimension) },

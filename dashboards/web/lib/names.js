@@ -6,6 +6,7 @@ import { count } from "./format.js";
 
 /** Only where splitting the API's name into words reads badly. @type {Record<string, string>} */
 const NAMES = {
+  acceleratorRuntimeVersion: "Runtime version",
   architectureClassName: "Architecture",
   architectureClassHash: "Architecture hash",
   cudaGraphEnable: "CUDA graphs",
@@ -31,9 +32,10 @@ const NAMES = {
 };
 const INITIALISMS = /\b(gpu|cpu|cuda|kv|vae|llm|cfg|vsa|qk|id|api)\b/g;
 
-/** `llm.kvCacheDtype` is "KV cache dtype". A setting keeps its path. @param {string} name */
+/** `llm.kvCacheDtype` is "KV cache dtype". A setting, a metric and a label keep their names. @param {string} name */
 export function nameOf(name) {
-  if (name.startsWith("setting.")) return name.slice("setting.".length);
+  const listed = /^(?:setting|metric|label)\.(.+)/.exec(name)?.[1];
+  if (listed) return listed;
   const last = name.split(".").at(-1) ?? name;
   if (Object.hasOwn(NAMES, last)) return String(NAMES[last]);
   const words = last
@@ -51,7 +53,8 @@ export const filterValue = (key) =>
   key == null ? "" : typeof key === "string" ? key : JSON.stringify(key);
 
 /** @type {Record<string, string>} */
-const TIME_UNITS = { m: " min", h: " h", d: " d" };
+const UNITS = { m: " min", h: " h", d: " d", b: "B" };
+const BUCKET = /^(le|gt)_(-?[\d.]+)([mhdb])?$/;
 
 // A machine without a GPU reports no name for it, just as a session that never said.
 const OF_GPU = ["gpuName", "cudaVersion"];
@@ -62,15 +65,16 @@ const OF_GPU = ["gpuName", "cudaVersion"];
  */
 export function valueName(key, dimension = "") {
   const text = filterValue(key);
-  const [, side, edge, unit = ""] = /^(le|gt)_([\d.]+)([mhd])?$/.exec(text) ?? [];
+  const [, side, edge, unit = ""] = BUCKET.exec(text) ?? [];
   if (!side) return text || (OF_GPU.includes(dimension) ? "None or unknown" : "Unknown");
   if (text === "le_0") return "0";
-  return `${side === "le" ? "Up to" : "Over"} ${count(Number(edge))}${TIME_UNITS[unit] ?? ""}`;
+  const number = Number.isInteger(Number(edge)) ? count(Number(edge)) : edge;
+  return `${side === "le" ? "Up to" : "Over"} ${number}${UNITS[unit] ?? ""}`;
 }
 
 /** Orders buckets by their edges, and anything else after them. @param {string} label */
 export function bucketOrder(label) {
-  const [, side, edge, unit] = /^(le|gt)_([\d.]+)([mhd])?$/.exec(label) ?? [];
+  const [, side, edge, unit] = BUCKET.exec(label) ?? [];
   if (!side) return Number.MAX_VALUE;
   return Number(edge) * (unit === "d" ? 1440 : unit === "h" ? 60 : 1) + (side === "gt" ? 0.001 : 0);
 }

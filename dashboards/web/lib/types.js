@@ -26,18 +26,22 @@
  * @property {number} starts
  * @property {number} startupFailures
  * @property {number} failedExits
+ * @property {Record<Measure, number>} unobserved Sessions that cannot see all of each measure.
+ *
+ * @typedef {"requests" | "errors" | "cancellations" | "tokens" | "reusedTokens"} Measure
  *
  * @typedef {object} State
  * @property {number} live
  * @property {number} silent
  * @property {number} exited
+ * @property {number} unfinishedStarts
  * @property {number | null} peakQueuedRequests
  * @property {number | null} peakActiveRequests
  *
  * @typedef {Totals & State & {elapsedDays: number | null, partial: boolean}} Summary
  * @typedef {Totals & State & {key: Key[]}} BreakdownRow
  * @typedef {Totals & {day: string, key: Key[], gapRequests: number | null}} SeriesRow
- * @typedef {{key: Key[], label: string, count: number, day: string}} UsageRow
+ * @typedef {{key: Key[], label: string, count: number, sessions: number, day: string}} UsageRow
  * @typedef {{le: number | null, count: number}} Bin
  */
 
@@ -61,7 +65,15 @@
  * @property {string} description
  * @property {string[]} [products]
  *
- * @typedef {{fields: Json[], dimensions: Dimension[]}} Fields
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {string} product
+ * @property {"counter" | "histogram" | "peak" | "choice"} kind
+ * @property {string} description
+ * @property {string[]} values
+ * @property {string | null} expires
+ *
+ * @typedef {{fields: Json[], dimensions: Dimension[], metrics: Metric[]}} Fields
  */
 
 /**
@@ -71,6 +83,10 @@
  * @property {string | null} version
  * @property {string} runtimeKind
  * @property {string} status
+ * @property {string | null} source
+ * @property {Record<string, string>} labels
+ * @property {Json} hardware
+ * @property {Json} metrics
  * @property {string} firstSeen
  * @property {string} lastSeen
  * @property {number | null} sessionDurationSec

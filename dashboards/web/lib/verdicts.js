@@ -30,7 +30,7 @@ export function errorVerdict(before, after) {
   const enough = (/** @type {Totals} */ row) =>
     (row.requests ?? 0) >= FEWEST_SAMPLES &&
     row.sessionsWithUsage >= FEWEST_SESSIONS &&
-    row.saturatedSessions === 0;
+    row.saturatedSessions + row.unobserved.errors + row.unobserved.requests === 0;
   if (!before || !after || !enough(before) || !enough(after)) return "thin";
   return rateVerdict(
     [before.errors ?? 0, before.requests ?? 0],

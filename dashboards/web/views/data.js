@@ -32,7 +32,11 @@ export const data = {
     card(
       page,
       "Dictionary",
-      { Fields: dictionary("fields"), Filters: dictionary("dimensions") },
+      {
+        Fields: dictionary("fields"),
+        Filters: dictionary("dimensions"),
+        Metrics: dictionary("metrics"),
+      },
       { wide: true },
     ),
   ],
@@ -122,17 +126,26 @@ async function unknowns(source) {
   };
 }
 
-/** @param {"fields" | "dimensions"} part @returns {Loader} */
+const DICTIONARY_NOTES = {
+  fields: [
+    "field",
+    ", and the settings that the Filters tab lists. Whatever else is sent is dropped.",
+  ],
+  dimensions: ["dimension", " that every page and API call can be filtered on."],
+  metrics: ["metric", " that the products' manifests declare."],
+};
+
+/** @param {keyof typeof DICTIONARY_NOTES} part @returns {Loader} */
 const dictionary = (part) => async (source) => {
   /** @type {Json[]} */
   const entries = (await source.fields())[part];
-  const line = (/** @type {Json} */ { name, type, group, description, values }) => {
+  const line = (/** @type {Json} */ { name, type, group, kind, description, values }) => {
     const more = values.length - SHOWN_VALUES;
     const listed = values
       .slice(0, SHOWN_VALUES)
       .map((/** @type {unknown} */ v) => (v === "" ? '""' : v));
     const allowed = `${listed.join(", ")}${more > 0 ? `, and ${count(more)} more` : ""}`;
-    return [twoLines(h("code", {}, name), type ?? group), twoLines(description, allowed)];
+    return [twoLines(h("code", {}, name), type ?? group ?? kind), twoLines(description, allowed)];
   };
   const draw = (/** @type {Json[]} */ matches) =>
     table(
@@ -141,16 +154,19 @@ const dictionary = (part) => async (source) => {
       matches.map(line),
       "tall prose",
     );
+  const [noun = "", rest] = DICTIONARY_NOTES[part];
   const textOf = (/** @type {Json} */ e) => `${e.name} ${e.description} ${e.values.join(" ")}`;
   return {
     body: searchList("Search names, meanings and values", entries, textOf, draw),
-    note:
-      part === "fields"
-        ? `${counted(entries.length, "field")}, and the settings that the Filters tab lists. Whatever else is sent is dropped.`
-        : `${counted(entries.length, "dimension")} that every page and API call can be filtered on.`,
+    note: `${counted(entries.length, noun)}${rest}`,
     table: {
       columns: ["Name", "Kind", "Meaning", "Values"].map((label) => ({ label })),
-      rows: entries.map((e) => [e.name, e.type ?? e.group, e.description, e.values.join(" ")]),
+      rows: entries.map((e) => [
+        e.name,
+        e.type ?? e.group ?? e.kind,
+        e.description,
+        e.values.join(" "),
+      ]),
     },
   };
 };

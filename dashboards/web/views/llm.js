@@ -1,7 +1,7 @@
 // LLM: the models that serve text and speech, how they are laid out, and how they answer.
 
 import { card } from "../components/card.js";
-import { floorMark, stats, statsTable } from "../components/stats.js";
+import { floorMark, stats, statsTable, unobservedNote } from "../components/stats.js";
 import { breakdown, breakdowns, llmRequests } from "../figures/breakdown.js";
 import { usage } from "../figures/counts.js";
 import { dailyShares } from "../figures/daily.js";
@@ -33,6 +33,7 @@ export const llm = {
     card(page, "Architectures", {
       Top: breakdown("architectureClassName", { scope }),
       "By day": dailyShares("architectureClassName", "sessions", scope),
+      Size: breakdown("modelSize", { scope, buckets: true }),
     }),
     card(
       page,
@@ -50,7 +51,7 @@ export const llm = {
       Disaggregation: breakdown("disaggRole", { scope, absent: "Not disaggregated" }),
       Backend: breakdown("backend", { scope }),
       Endpoints: usage("llm.endpointRequests"),
-      Finish: usage("llm.finishReason"),
+      Finish: finishReasons,
     }),
     card(page, "Input length", {
       Prompt: usage("llm.promptLength"),
@@ -92,19 +93,29 @@ async function totals(source) {
       value: all.sessions,
       detail: `in ${counted(all.deployments, "deployment")}`,
     },
-    { label: "Requests", value: requests, bound: floorMark(all) },
-    { label: "Prompt tokens", value: all.promptTokens },
-    { label: "Generated tokens", value: all.generatedTokens },
+    { label: "Requests", value: requests, bound: floorMark(all, "requests") },
+    { label: "Prompt tokens", value: all.promptTokens, bound: floorMark(all, "tokens") },
+    { label: "Generated tokens", value: all.generatedTokens, bound: floorMark(all, "tokens") },
     {
       label: "Reuse rate",
       value: ratio(all.reusedTokens, all.promptTokens),
       kind: "share",
+      bound: floorMark(all, "reusedTokens"),
       detail: "of prompt tokens",
     },
   ];
   return {
     body: stats(figures),
-    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} report usage. A disaggregated request counts once, at its generation server.`,
+    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} report usage. A disaggregated request counts once, at its generation server. ${unobservedNote(all, ["requests", "tokens", "reusedTokens"])}`,
     table: statsTable(figures),
   };
+}
+
+/** @type {Loader} */
+async function finishReasons(source) {
+  const [figure, all] = await Promise.all([
+    usage("llm.finishReason")(source),
+    source.summary(source.within(scope)),
+  ]);
+  return { ...figure, note: `${figure.note ?? ""} ${unobservedNote(all, ["cancellations"])}` };
 }

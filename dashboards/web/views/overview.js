@@ -55,6 +55,16 @@ export const overview = {
         CPU: "cpuArchitecture",
       }),
     ),
+    card(page, "Test matrix", {
+      ...breakdowns({
+        Vendor: "acceleratorVendor",
+        Runtime: "acceleratorRuntime",
+        Version: "acceleratorRuntimeVersion",
+        Driver: "driverMajorVersion",
+        Capability: "computeCapability",
+      }),
+      Size: breakdown("modelSize", { buckets: true }),
+    }),
     card(page, "Products", {
       ...breakdowns({ Product: "product", "Entry point": "ingressPoint" }),
       Source: breakdown("source", { absent: "Unnamed" }),

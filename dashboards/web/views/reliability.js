@@ -2,7 +2,7 @@
 
 import { barList } from "../components/bars.js";
 import { card, noData } from "../components/card.js";
-import { stats, statsTable } from "../components/stats.js";
+import { stats, statsTable, unobservedNote } from "../components/stats.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { countsFigure } from "../figures/counts.js";
 import { dailyLine, stackedDays } from "../figures/daily.js";
@@ -12,7 +12,7 @@ import { count, counted, errorsPer100, ratio, sum } from "../lib/format.js";
 
 /** @import { Stat } from "../components/stats.js" */
 /** @import { Source } from "../lib/source.js" */
-/** @import { Loader } from "../lib/types.js" */
+/** @import { Figure, Loader } from "../lib/types.js" */
 
 /** @type {import("../views.js").View} */
 export const reliability = {
@@ -102,19 +102,23 @@ async function totals(source) {
   /** @type {Stat[]} */
   const figures = [
     share("Failed starts", all.startupFailures, all.starts, "start"),
+    share("Unfinished starts", all.unfinishedStarts, all.starts, "start"),
     share("Ended in failure", all.failedExits, endings, "known ending"),
     {
       label: "Errors per 100 requests",
       value: errorsPer100(all),
       kind: "rate",
-      detail: all.requests !== null && `${count(all.errors)} in ${count(all.requests)}`,
+      bound: all.unobserved.errors > 0 ? "≥ " : "",
+      detail: errorsPer100(all) !== null && `${count(all.errors)} in ${count(all.requests)}`,
     },
-    share("Sessions with errors", all.sessionsWithErrors, all.sessionsWithUsage, "session"),
+    all.errors === null
+      ? { label: "Sessions with errors", value: null }
+      : share("Sessions with errors", all.sessionsWithErrors, all.sessionsWithUsage, "session"),
     ...peaks(all).slice(0, 1),
   ];
   return {
     body: stats(figures),
-    note: `The ending of ${counted(all.silent + unexplained, "session")} is unknown: ${count(all.silent)} went silent, and ${count(unexplained)} exited without saying how. Errors are known only for the sessions that report usage.`,
+    note: `The ending of ${counted(all.silent + unexplained, "session")} is unknown: ${count(all.silent)} went silent, and ${count(unexplained)} exited without saying how. Errors are known only for the sessions that report usage. ${unobservedNote(all, ["errors"])} An unfinished start was stopped by a signal, or went silent while loading.`,
     table: statsTable(figures),
   };
 }
@@ -133,30 +137,49 @@ async function funnel(source) {
 
   let left = starts;
   const steps = STEPS.map(([stage = "", name = ""]) => {
-    const lost = sum(rows.filter(({ key }) => key[0] === stage).map((row) => row.startupFailures));
-    left -= lost;
-    return { name, left, lost, href: lost ? source.page.filterLink({ stage }) : undefined };
+    const stoppedHere = rows.filter(({ key }) => key[0] === stage);
+    const lost = sum(stoppedHere.map((row) => row.startupFailures));
+    const unfinished = sum(stoppedHere.map((row) => row.unfinishedStarts));
+    left -= sum(stoppedHere.map((row) => row.starts));
+    return {
+      name,
+      left,
+      lost,
+      unfinished,
+      href: lost ? source.page.filterLink({ stage }) : undefined,
+    };
   });
-  const all = [{ name: "Attempted", left: starts, lost: 0, href: undefined }, ...steps];
-  const bars = all.map(({ name, left, lost, href }) => ({
+  const all = [
+    { name: "Attempted", left: starts, lost: 0, unfinished: 0, href: undefined },
+    ...steps,
+  ];
+  const bars = all.map(({ name, left, lost, unfinished, href }) => ({
     name,
     href,
     cells: [
       { count: left, share: ratio(left, starts) },
       { count: lost, share: ratio(lost, starts) },
+      { count: unfinished, share: ratio(unfinished, starts) },
     ],
   }));
   return {
-    body: barList("Step", ["Passed", "Failed"], bars),
-    note: `Shares of ${counted(starts, "start")}, including those that sent nothing but an exit.`,
+    body: barList("Step", ["Passed", "Failed", "Unfinished"], bars),
+    note: `Shares of ${counted(starts, "start")}, including those that sent nothing but an exit. One that is still loading has passed no last step.`,
     table: {
       columns: [
         { label: "Step" },
         { label: "Passed", kind: "count" },
         { label: "Failed", kind: "count" },
         { label: "Share of starts that passed", kind: "share" },
+        { label: "Unfinished", kind: "count" },
       ],
-      rows: all.map(({ name, left, lost }) => [name, left, lost, ratio(left, starts)]),
+      rows: all.map(({ name, left, lost, unfinished }) => [
+        name,
+        left,
+        lost,
+        ratio(left, starts),
+        unfinished,
+      ]),
     },
   };
 }
@@ -179,10 +202,19 @@ async function errors(source, daily) {
 /** @type {Loader} */
 async function errorsByDay(source) {
   const parts = (await errors(source, true)).map((row) => ({ ...row, value: row.label }));
-  return stackedDays(source.page, parts, { heading: "Kind of error", noun: "errors" });
+  return withBlindSpots(
+    source,
+    stackedDays(source.page, parts, { heading: "Kind of error", noun: "errors" }),
+  );
 }
 
 /** @type {Loader} */
 async function errorsInAll(source) {
-  return countsFigure("errors", await errors(source, false));
+  return withBlindSpots(source, countsFigure("errors", await errors(source, false)));
+}
+
+/** @param {Source} source @param {Figure} figure @returns {Promise<Figure>} */
+async function withBlindSpots(source, figure) {
+  const note = `${figure.note ?? ""} ${unobservedNote(await source.summary(), ["errors"])}`;
+  return { ...figure, note };
 }

@@ -43,13 +43,25 @@ export async function session(page, id) {
         )
       : null;
 
-  const { system, exit, llm, visualGen, sessionId, ...identity } = snapshot;
+  const {
+    system,
+    hardware,
+    labels,
+    metrics: declared,
+    exit,
+    llm,
+    visualGen,
+    sessionId,
+    ...identity
+  } = snapshot;
   const runtimes = RUNTIMES.flatMap(([runtime, name, phases]) => {
     const { config, counters, metrics } = { llm, visualGen }[runtime] ?? {};
     const { settings, ...fixed } = config ?? {};
     const { latencySec, ...measured } = metrics ?? {};
     const groups = Object.keys(GROUPS).filter((group) => Object.keys(measured[group] ?? {}).length);
-    const scalars = Object.entries(measured).filter(([, value]) => typeof value === "number");
+    const scalars = Object.entries(measured).filter(
+      ([, value]) => value === null || typeof value === "number",
+    );
     const histograms = Object.entries(phases).flatMap(([phase, title]) => {
       const load = from(async (source) => {
         const bins = (await history(source)).bins[phase] ?? [];
@@ -101,7 +113,9 @@ export async function session(page, id) {
       facts("How it ended", exit) ??
         panel("How it ended", h("p", { class: "no-data" }, ending(snapshot))),
       facts("Identity", identity),
-      facts("System", system),
+      facts("Labels", labels, "label."),
+      facts("System", { ...system, ...hardware }),
+      facts("Declared metrics", declared, "metric."),
       snapshot.deployment !== null &&
         card(page, "Others in its deployment", members(snapshot), { wide: true }),
       runtimes,

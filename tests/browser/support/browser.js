@@ -16,6 +16,7 @@ export const PAGES = [
   "reliability",
   "compare",
   "settings",
+  "metrics",
   "data",
 ];
 

@@ -14,9 +14,12 @@ if (!binaries) throw new Error("HUSHBEAT_TEST_BINARIES is not set: run tests/sui
 const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HUSHBEAT_"));
 const env = Object.fromEntries(inherited);
 
-/** @param {string} program @param {string[]} args */
-const run = (program, args) =>
-  promisify(execFile)(join(binaries, program), args, { env, maxBuffer: 2 ** 28 });
+/** @param {string} program @param {string[]} args @param {Record<string, string>} [variables] */
+export const run = (program, args, variables) =>
+  promisify(execFile)(join(binaries, program), args, {
+    env: { ...env, ...variables },
+    maxBuffer: 2 ** 28,
+  });
 
 /** A synthetic fleet's envelopes, a line each. @param {number} sessions @param {string[]} args */
 export const fleet = async (sessions, ...args) =>
