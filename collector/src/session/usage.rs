@@ -188,11 +188,12 @@ impl Usage {
 
     /// Whether a merge with `other` would change nothing.
     pub(crate) fn includes(&self, other: &Self) -> bool {
-        let Self { llm, llm_bins, visual_gen, visual_gen_bins } = other;
+        let Self { llm, llm_bins, visual_gen, visual_gen_bins, declared } = other;
         self.llm >= *llm
             && self.llm_bins >= *llm_bins
             && self.visual_gen >= *visual_gen
             && self.visual_gen_bins >= *visual_gen_bins
+            && self.declared >= *declared
     }
 
     fn runtime_totals(&self) -> impl Iterator<Item = &RuntimeTotals> {

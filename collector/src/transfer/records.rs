@@ -68,7 +68,6 @@ enum Key {
     HushbeatExport,
     #[serde(alias = "events")]
     EventSchemaVer,
-    Events,
     #[serde(alias = "log_time")]
     Uuid,
     #[serde(other)]
@@ -105,7 +104,7 @@ fn parse(record: &[u8], manifests: &Manifests) -> Result<Record, BadRecord> {
             let entry = Entry::Backup(BackupLine::parse(text)?);
             Ok(Record { entry, bytes, lacks_manifest: false })
         }
-        Some(Key::EventSchemaVer | Key::Events) => report(Format::Envelope),
+        Some(Key::EventSchemaVer) => report(Format::Envelope),
         Some(Key::Uuid) => report(Format::Vllm),
         Some(Key::Other) | None => Err(BadRecord::UnknownKind),
     }
