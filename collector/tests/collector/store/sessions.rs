@@ -25,7 +25,7 @@ async fn what_was_never_reported_is_null() {
         "schemaVersion": "0.8", "runtimeKind": "llm", "status": "silent",
         "firstSeen": "2026-03-10T12:00:00Z", "lastSeen": "2026-03-10T12:00:00Z",
         "initialReport": "none", "seq": 4, "sessionDurationSec": null, "source": null,
-        "ingressPoint": "cli_serve", "disaggRole": null, "deployment": null, "system": null,
+        "ingressPoint": "cli_serve", "disaggRole": null, "deployment": null, "system": null, "hardware": {}, "labels": {}, "metrics": {},
         "llm": { "config": null, "counters": null, "metrics": null }, "visualGen": null, "exit": null,
     });
     assert_eq!(bare, expected);
