@@ -4,6 +4,7 @@
 //! each fact, the greater by rank and then by content, so neither order nor repeats matter.
 
 mod arrival;
+mod bins;
 mod counters;
 mod day;
 mod details;
@@ -25,6 +26,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub(crate) use arrival::Arrival;
+pub(crate) use bins::{Edge, phases, tagged_bins};
 pub(crate) use day::{DAY_MS, Day, Days, format_moment, is_future};
 pub(crate) use details::{LABEL_PREFIX, METRIC_PREFIX};
 pub(crate) use document::{Document, Members, canonical, canonical_text};

@@ -1,11 +1,10 @@
 //! A session's cumulative usage. It is stored: see `record` before any change.
 
-use std::collections::BTreeMap;
-
-use hushbeat_schemas::{Bins, Counts, LlmMeasure, LlmMetrics, Scale, VisualGenSummary, Vocabulary};
+use hushbeat_schemas::{Counts, LlmMeasure, LlmMetrics, VisualGenSummary, Vocabulary};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::bins::PhaseBins;
 use super::document::{Document, Members};
 use super::rank::{Newest, keep_greater};
 use super::trailer::InTrailer;
@@ -40,9 +39,6 @@ pub(crate) struct Usage {
     #[serde(skip_serializing_if = "InTrailer::is_absent")]
     pub(super) declared: InTrailer<Document>,
 }
-
-/// Each phase's bins that are not empty, as index and count, in rising order of index.
-pub(crate) type PhaseBins = BTreeMap<String, Vec<(u16, u64)>>;
 
 /// One runtime's metrics, beside the totals in them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -133,10 +129,6 @@ fn plain_metrics(metrics: &LlmMetrics) -> Value {
 
 fn is_saturated<V: Vocabulary>(counts: &Counts<V>) -> bool {
     counts.iter().any(|(_, count)| count == u32::MAX)
-}
-
-pub(super) fn phase_bins<P: Vocabulary, S: Scale>(phases: &BTreeMap<P, Bins<S>>) -> PhaseBins {
-    phases.iter().map(|(phase, bins)| (phase.label().to_owned(), bins.iter().collect())).collect()
 }
 
 /// The totals that can be added across sessions and days. `None` was never reported.

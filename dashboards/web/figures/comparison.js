@@ -15,7 +15,7 @@ import { LATENCY_MEASURES, errorMeasure, startMeasure } from "./measures.js";
 /** @typedef {{product: string, versions: [before: string, after: string]}} Choice */
 
 /** @type {Verdict[]} */
-const ORDER = ["worse", "better", "same", "thin"];
+const ORDER = ["worse", "better", "same", "coarse", "thin"];
 
 /**
  * @template {{key: Key[]}} Row
@@ -63,10 +63,11 @@ const verdictName = ({ verdict, comparable, measure: { words } }) =>
     worse: words[0],
     better: words[1],
     same: "No clear change",
+    coarse: "Buckets too wide to say",
     thin: comparable ? "Too little to say" : "Models may differ",
   })[verdict];
 
-const TONES = { worse: "bad", better: "good", same: "", thin: "faint" };
+const TONES = { worse: "bad", better: "good", same: "", coarse: "faint", thin: "faint" };
 
 /** @param {Pair} pair */
 const badge = (pair) => h("span", { class: `badge ${TONES[pair.verdict]}` }, verdictName(pair));
@@ -147,11 +148,18 @@ export const findings = (choice) => async (source) => {
   const having = (/** @type {Verdict} */ verdict) => all.filter((p) => p.verdict === verdict);
   const found = [...having("worse"), ...having("better")];
   const judged = found.length + having("same").length;
-  const note = `${format.counted(judged, "comparison")} on the same model and GPU had enough data; ${format.count(having("thin").length)} had too little.`;
+  const coarse = having("coarse").length;
+  const unclear = coarse ? ` For ${format.count(coarse)}, the engine's buckets are too wide.` : "";
+  const note = `${format.counted(judged, "comparison")} on the same model and GPU had enough data; ${format.count(having("thin").length)} had too little.${unclear}`;
   if (found.length === 0) {
-    const [title, text] = judged
-      ? ["No clear change", "Nothing got clearly worse or better on the same model and GPU."]
-      : ["Too little to say", "No model and GPU has enough sessions on both versions."];
+    const [title, text] = coarse
+      ? [
+          "Latency is unclear",
+          "No change is proven, but one could hide within the engine's buckets.",
+        ]
+      : judged
+        ? ["No clear change", "Nothing got clearly worse or better on the same model and GPU."]
+        : ["Too little to say", "No model and GPU has enough sessions on both versions."];
     return { body: h("p", { class: "no-data" }, h("strong", {}, title), text), note };
   }
   // One fault usually shows in many models, so findings are gathered by GPU and measure.

@@ -6,13 +6,15 @@ import { stats } from "../components/stats.js";
 import { count, counted, duration, sum } from "../lib/format.js";
 
 /** @import { Stat } from "../components/stats.js" */
-/** @import { Bin, Figure, Loader } from "../lib/types.js" */
+/** @import { Bin, Figure, Floors, Loader } from "../lib/types.js" */
 
 // Bins are too fine and too uneven to draw, so they are gathered into six columns a decade.
 const SECONDS = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100, 1e3, 1e4, 1e5, 1e6];
 const EDGES = SECONDS.flatMap((decade) =>
   [1, 1.5, 2.2, 3.2, 4.6, 6.8].map((step) => step * decade),
 );
+const UPPER_BOUNDS =
+  "Samples from an engine's own buckets count at their upper edges, so these are upper bounds.";
 const ROUNDING = 1 - 1e-9;
 
 /** @param {Bin[]} bins */
@@ -35,7 +37,7 @@ function columns(bins) {
 }
 
 /**
- * @param {{count: number, p50: number, p95: number, p99?: number}} summary
+ * @param {{count: number, p50: number, p95: number, p99?: number, atLeast?: Floors | null}} summary
  * @param {Bin[]} bins Empty when only the percentiles were sent.
  * @param {string} note
  * @returns {Figure}
@@ -47,8 +49,13 @@ export function latencyFigure(summary, bins, note) {
     const value = summary[label];
     const rank = Math.ceil((Number(label.slice(1)) * summary.count) / 100);
     const offScale = rank > summary.count - overflow || `${label}Overflow` in summary;
-    return value == null ? [] : { label, value, kind: "duration", bound: offScale ? "> " : "" };
+    const floor = summary.atLeast?.[label];
+    if (value == null) return [];
+    if (offScale) return { label, value: floor ?? value, kind: "duration", bound: "> " };
+    const detail = floor ? `over ${duration(floor)}` : null;
+    return { label, value, kind: "duration", bound: summary.atLeast ? "≤ " : "", detail };
   });
+  if (summary.atLeast) note += ` ${UPPER_BOUNDS}`;
   const headline = stats([...figures, { label: "Samples", value: summary.count }], { small: true });
   if (bins.length === 0) return { body: headline, note };
 

@@ -33,6 +33,14 @@ const BY = "model,gpuName";
 const relative = (before, after) =>
   before && after !== null ? format.signed(after / before - 1) : after ? "from none" : "0%";
 
+/** @param {LatencyRow} before @param {LatencyRow} after @param {"p50" | "p95"} percentile */
+function latencyChange(before, after, percentile) {
+  if (!before.atLeast && !after.atLeast) return relative(before[percentile], after[percentile]);
+  const [least, most] = verdicts.factorRange(before, after, percentile);
+  const proven = least > 1 ? least : most < 1 ? most : null;
+  return proven === null ? "unclear" : `at least ${format.signed(proven - 1)}`;
+}
+
 /** @param {Source} source @param {string[]} phases @param {{product: string, version: string}} query */
 function latencies(source, phases, query) {
   const ofPhase = async (/** @type {string} */ phase) => {
@@ -53,19 +61,28 @@ const latencyMeasure = (name, phases) => ({
   verdict: verdicts.latencyVerdict,
   cell: (row) =>
     twoLines(
-      `${format.duration(row.p50)} · ${format.duration(row.p95)}`,
+      [row.p50, row.p95].map((p) => (row.atLeast ? "≤ " : "") + format.duration(p)).join(" · "),
       `${format.counted(row.count, "sample")}, ${format.counted(row.sessionsWithBins, "session")}`,
     ),
-  change: (a, b) => `p50 ${relative(a.p50, b.p50)} · p95 ${relative(a.p95, b.p95)}`,
+  change: (a, b) => `p50 ${latencyChange(a, b, "p50")} · p95 ${latencyChange(a, b, "p95")}`,
   columns: [
     { label: "p50", kind: "duration" },
     { label: "p95", kind: "duration" },
+    { label: "p50 at least", kind: "duration" },
+    { label: "p95 at least", kind: "duration" },
     { label: "samples", kind: "count" },
     { label: "sessions", kind: "count" },
   ],
-  values: (row) => [row.p50, row.p95, row.count, row.sessionsWithBins],
+  values: (row) => [
+    row.p50,
+    row.p95,
+    row.atLeast?.p50 ?? null,
+    row.atLeast?.p95 ?? null,
+    row.count,
+    row.sessionsWithBins,
+  ],
   words: ["Slower", "Faster"],
-  rule: `Each cell is p50 · p95, from merged bins. A verdict needs ${verdicts.FEWEST_SAMPLES} samples from ${verdicts.FEWEST_SESSIONS} sessions a side, and a factor of ${verdicts.LATENCY_FACTOR}.`,
+  rule: `Each cell is p50 · p95, from merged bins. A verdict needs ${verdicts.FEWEST_SAMPLES} samples from ${verdicts.FEWEST_SESSIONS} sessions a side, and a factor of ${verdicts.LATENCY_FACTOR}. ≤ marks a bound from an engine's buckets, and a verdict must hold wherever in them the samples lie.`,
 });
 
 /** @type {Measure<BreakdownRow>} */

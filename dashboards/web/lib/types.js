@@ -46,12 +46,15 @@
  */
 
 /**
+ * @typedef {Record<"p50" | "p95" | "p99", number>} Floors
+ *
  * @typedef {object} LatencyRow
  * @property {Key[]} key
  * @property {number} count
  * @property {number} p50
  * @property {number} p95
  * @property {number} p99
+ * @property {Floors | null} atLeast Set if the percentiles are only upper bounds.
  * @property {number} sessionsWithBins
  * @property {Bin[]} bins
  *

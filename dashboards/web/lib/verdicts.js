@@ -2,7 +2,7 @@
 
 /** @import { LatencyRow, Totals } from "./types.js" */
 
-/** @typedef {"worse" | "better" | "same" | "thin"} Verdict `thin` is too little to say. */
+/** @typedef {"worse" | "better" | "same" | "coarse" | "thin"} Verdict `thin` is too little to say, and `coarse` is buckets too wide to say. */
 
 // One session's requests resemble each other, so many requests from few sessions prove little.
 export const FEWEST_SESSIONS = 3;
@@ -20,9 +20,24 @@ export function latencyVerdict(before, after) {
   const enough = (/** @type {LatencyRow} */ row) =>
     row.count >= FEWEST_SAMPLES && row.sessionsWithBins >= FEWEST_SESSIONS;
   if (!before || !after || !enough(before) || !enough(after)) return "thin";
-  const factors = [after.p50 / before.p50, after.p95 / before.p95];
-  if (factors.some((factor) => factor >= LATENCY_FACTOR)) return "worse";
-  return factors.some((factor) => factor <= 1 / LATENCY_FACTOR) ? "better" : "same";
+  const factors = [factorRange(before, after, "p50"), factorRange(before, after, "p95")];
+  if (factors.some(([least]) => least >= LATENCY_FACTOR)) return "worse";
+  if (factors.some(([, most]) => most <= 1 / LATENCY_FACTOR)) return "better";
+  const mayDiffer = factors.some(
+    ([least, most]) => most >= LATENCY_FACTOR || least <= 1 / LATENCY_FACTOR,
+  );
+  return mayDiffer ? "coarse" : "same";
+}
+
+/**
+ * The least and the most by which a percentile can have grown. They differ if either side knows it
+ * only to an engine's bucket, so a change in the buckets' edges alone never proves a change.
+ * @param {LatencyRow} before @param {LatencyRow} after @param {"p50" | "p95"} percentile
+ * @returns {[least: number, most: number]}
+ */
+export function factorRange(before, after, percentile) {
+  const floor = (/** @type {LatencyRow} */ row) => (row.atLeast ?? row)[percentile];
+  return [floor(after) / before[percentile], after[percentile] / floor(before)];
 }
 
 /** @param {Totals | undefined} before @param {Totals | undefined} after @returns {Verdict} */

@@ -57,7 +57,7 @@ export async function session(page, id) {
   const runtimes = RUNTIMES.flatMap(([runtime, name, phases]) => {
     const { config, counters, metrics } = { llm, visualGen }[runtime] ?? {};
     const { settings, ...fixed } = config ?? {};
-    const { latencySec, ...measured } = metrics ?? {};
+    const { latencySec, latencyFloorSec, ...measured } = metrics ?? {};
     const groups = Object.keys(GROUPS).filter((group) => Object.keys(measured[group] ?? {}).length);
     const scalars = Object.entries(measured).filter(
       ([, value]) => value === null || typeof value === "number",
@@ -66,7 +66,11 @@ export async function session(page, id) {
       const load = from(async (source) => {
         const bins = (await history(source)).bins[phase] ?? [];
         const note = bins.length ? "Since the session began." : "This sender reports no bins.";
-        return latencyFigure(latencySec[phase], bins, note);
+        return latencyFigure(
+          { ...latencySec[phase], atLeast: latencyFloorSec?.[phase] },
+          bins,
+          note,
+        );
       });
       return latencySec?.[phase] ? card(page, `Latency: ${title}`, load) : [];
     });

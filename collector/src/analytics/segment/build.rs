@@ -11,7 +11,7 @@ use super::codec::{Cells, ColumnWriter, verify};
 use super::columns::amounts;
 use super::{Column, Header, ID_LANES, Keys, Kind, PART_LANES};
 use crate::analytics::measure::declared_lanes;
-use crate::session::{Damaged, Members, PartId, PartKind, Session, Usage};
+use crate::session::{Damaged, Members, PartId, PartKind, Session, Usage, tagged_bins};
 use crate::store::{Parts, Slot};
 
 /// A segment that is not yet stored.
@@ -114,7 +114,7 @@ impl SegmentBuilder {
                 }
                 Column::Bins(phase) if phase.once.is_none() => {
                     if let Some(phases) = usage.bins(phase.runtime) {
-                        writer.set_bins(row, phases.get(phase.name).map_or(&[], Vec::as_slice));
+                        writer.set_bins(row, &tagged_bins(phases, phase.name));
                     }
                 }
                 _ => {}

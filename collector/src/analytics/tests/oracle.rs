@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::analytics::dimension::Source;
 use crate::analytics::{Counted, Dimension, Filter, Group, Order, Phase, Scan};
-use crate::session::{Day, Days, Liveness, Members, STATUSES, Session, Usage};
+use crate::session::{Day, Days, Liveness, Members, STATUSES, Session, Usage, tagged_bins};
 use crate::store::Store;
 
 #[derive(Clone, Copy)]
@@ -295,7 +295,7 @@ fn add_samples(figures: &mut Figures, mut stretch: Stretch, phase: Phase) {
     });
     let bins = |usage: &Usage| match once {
         Some(bin) => bin.map(|bin| vec![(bin, 1)]),
-        None => usage.bins(phase.runtime).map(|of| of.get(phase.name).cloned().unwrap_or_default()),
+        None => usage.bins(phase.runtime).map(|of| tagged_bins(of, phase.name).into_owned()),
     };
     stretch.base.take_if(|_| once.is_some());
     let has_samples = add_increases(figures, &stretch, |usage| {

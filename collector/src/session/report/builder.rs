@@ -9,9 +9,10 @@ use hushbeat_schemas::{
 };
 use serde_json::Value;
 
+use crate::session::bins::{llm_bins, phase_bins};
 use crate::session::rank::Rank;
 use crate::session::state::{Exit, Sender};
-use crate::session::usage::{RuntimeTotals, phase_bins};
+use crate::session::usage::RuntimeTotals;
 use crate::session::{
     Arrival, Day, Document, History, InitialReport, Part, PartId, PartKind, Pipeline, Secret,
     Session, State, Usage, details, plain,
@@ -154,7 +155,7 @@ impl<'a> SessionBuilder<'a> {
             }
             self.add_llm_counters(&llm.counters);
             self.usage.llm = rank.of(RuntimeTotals::of_llm(&llm.metrics));
-            self.usage.llm_bins = rank.of(phase_bins(&llm.metrics.latency_sec));
+            self.usage.llm_bins = rank.of(llm_bins(&llm.metrics));
         }
         if let Some(visual_gen) = &usage.visual_gen {
             if let Some(config) = &visual_gen.config {

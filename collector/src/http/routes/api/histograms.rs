@@ -11,7 +11,7 @@ use super::query_string::Query;
 use super::{BadQuery, key_order, names};
 use crate::analytics::{Phase, Scan};
 use crate::http::error::ApiError;
-use crate::session::Runtime;
+use crate::session::{Edge, Runtime};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Bin {
@@ -24,6 +24,7 @@ pub(super) struct Bin {
 
 /// Percentiles are by nearest rank, as the upper edge of their bin in seconds.
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Histogram {
     /// Samples.
     count: u64,
@@ -33,22 +34,44 @@ pub(super) struct Histogram {
     p95: Option<f64>,
     #[schema(required)]
     p99: Option<f64>,
+    /// Some samples came from an engine's coarser buckets, and count at their buckets' upper
+    /// edges. So each percentile is an upper bound.
+    upper_bound: bool,
+    /// The lower bounds, if `upperBound`.
+    #[schema(required)]
+    at_least: Option<Floors>,
     /// Samples beyond the last edge. A percentile among them gives that edge.
     overflow: u64,
     /// Those that are not empty, shortest first.
     pub(super) bins: Vec<Bin>,
 }
 
+/// The percentiles with each sample at its bucket's lower edge, in seconds.
+#[derive(Serialize, ToSchema)]
+struct Floors {
+    p50: f64,
+    p95: f64,
+    p99: f64,
+}
+
 impl Histogram {
-    /// From each bin's index and count.
-    pub(super) fn new(runtime: Runtime, counts: impl IntoIterator<Item = (u16, u64)>) -> Self {
+    /// From each bin's index and count, as `tagged_bins` gives them.
+    pub(super) fn new(runtime: Runtime, counts: &[(u16, u64)]) -> Self {
         match runtime {
-            Runtime::Llm => Self::on::<LlmScale>(&counts.into_iter().collect()),
-            Runtime::VisualGen => Self::on::<VisualGenScale>(&counts.into_iter().collect()),
+            Runtime::Llm => Self::on::<LlmScale>(counts),
+            Runtime::VisualGen => Self::on::<VisualGenScale>(counts),
         }
     }
 
-    fn on<S: Scale>(merged: &Bins<S>) -> Self {
+    fn on<S: Scale>(counts: &[(u16, u64)]) -> Self {
+        let tagged = counts.iter().filter_map(|&(tagged, count)| Some((Edge::of(tagged)?, count)));
+        let without = |left_out: Edge| -> Bins<S> {
+            let kept = tagged.clone().filter(|((edge, _), _)| *edge != left_out);
+            kept.map(|((_, index), count)| (index, count)).collect()
+        };
+        let (merged, floors) = (without(Edge::Lower), without(Edge::Upper));
+        let upper_bound = tagged.clone().any(|((edge, _), count)| edge == Edge::Upper && count > 0);
+        let floor = |percent| floors.percentile(percent).map_or(0.0, |found| found.seconds);
         let percentile = |percent| merged.percentile(percent).map(|found| found.seconds);
         let bin = |(index, count)| Bin {
             le: (index < S::OVERFLOW).then(|| S::upper_edge_sec(index)),
@@ -60,6 +83,12 @@ impl Histogram {
             p50: percentile(50),
             p95: percentile(95),
             p99: percentile(99),
+            upper_bound,
+            at_least: upper_bound.then(|| Floors {
+                p50: floor(50),
+                p95: floor(95),
+                p99: floor(99),
+            }),
             overflow: bins.iter().filter(|bin| bin.le.is_none()).map(|bin| bin.count).sum(),
             bins,
         }
@@ -117,7 +146,7 @@ pub(super) async fn latency(scan: Scan, mut query: Query) -> Result<Json<Latency
                     sessions_with_bins: samples.with_bins,
                     sessions_without_bins: samples.without_bins,
                 },
-                histogram: Histogram::new(phase.runtime, samples.bins),
+                histogram: Histogram::new(phase.runtime, &samples.bins),
             });
         }
     }

@@ -16,7 +16,7 @@ use super::query_string::{Query, bad, bad_query};
 use super::{BadQuery, NoSession};
 use crate::analytics::{Cursor, Order, Scan, Sort};
 use crate::http::error::ApiError;
-use crate::session::{Amounts, Day, Runtime, Session, SessionView};
+use crate::session::{Amounts, Day, Runtime, Session, SessionView, phases, tagged_bins};
 use crate::store::{Store, read_whole};
 
 const NO_SESSION: ApiError = ApiError::NotFound("there is no such session");
@@ -157,8 +157,9 @@ pub(super) async fn session_history(
     });
     let mut bins = BTreeMap::new();
     for runtime in [Runtime::Llm, Runtime::VisualGen] {
-        for (phase, counts) in session.usage().bins(runtime).into_iter().flatten() {
-            bins.insert(phase.clone(), Histogram::new(runtime, counts.iter().copied()).bins);
+        let Some(kept) = session.usage().bins(runtime) else { continue };
+        for phase in phases(kept) {
+            bins.insert(phase.clone(), Histogram::new(runtime, &tagged_bins(kept, phase)).bins);
         }
     }
     let days = days.collect();
