@@ -51,6 +51,8 @@ pub(crate) struct Engine {
     pub(crate) metrics_route: &'static str,
     /// What the operator must add for the metrics to be there.
     pub(crate) metrics_switch: Option<&'static str>,
+    /// The option that makes it unload its model when idle, which each scrape would undo.
+    pub(crate) sleep_option: Option<&'static str>,
     /// What the names of its own metrics start with.
     pub(crate) prefix: &'static str,
     pub(crate) metrics: &'static [Metric],

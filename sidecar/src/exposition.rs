@@ -80,12 +80,22 @@ fn sample_line(text: &str) -> Result<Option<Line<'_>>, Failure> {
     if text.is_empty() || text.starts_with('#') || text.starts_with("{\"") {
         return Ok(None);
     }
-    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':');
-    let (name, rest) = text.split_at(text.bytes().take_while(is_in_name).count());
-    let last_word = rest.rsplit([' ', '\t']).next().unwrap_or_default();
-    match !name.is_empty() && rest.starts_with(['{', ' ', '\t']) && last_word.parse::<f64>().is_ok()
-    {
+    let name_length = text.bytes().take_while(|byte| IS_IN_NAME[usize::from(*byte)]).count();
+    let (name, rest) = text.split_at(name_length);
+    let ends_in_number = rest.ends_with(|last: char| last.is_ascii_digit())
+        || rest.rsplit(' ').next().is_some_and(|word| word.parse::<f64>().is_ok());
+    match !name.is_empty() && rest.starts_with(['{', ' ', '\t']) && ends_in_number {
         true => Ok(Some(Line { name, text })),
         false => Err(Failure::Garbled),
     }
 }
+
+/// A table, because this test of each byte is much of what a scrape costs.
+static IS_IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':');
+        byte += 1;
+    }
+    table
+};

@@ -48,7 +48,10 @@ impl Launch {
         options.add_arguments(&words[end..]);
 
         let mut programs = words[..end].iter().rev().filter_map(|word| find_program(word));
-        if let Some(version) = programs.find_map(|path| installed_version(engine.package?, &path)) {
+        if !options.has("version")
+            && let Some(version) =
+                programs.find_map(|path| installed_version(engine.package?, &path))
+        {
             options.add_text("version", &version);
         }
         Some(Self { engine, options })
@@ -56,7 +59,9 @@ impl Launch {
 
     /// Whether it only prints something, and so is no start.
     pub(crate) fn is_query(&self) -> bool {
-        ["help", "h", "usage"].iter().any(|flag| self.options.has(flag))
+        let is_bare_flag =
+            |name: &&str| self.options.has(name) && self.options.text(name).is_none();
+        self.options.has("help") || ["h", "usage", "version"].iter().any(is_bare_flag)
     }
 
     /// Its place among the nodes of one engine. Only the first serves requests.

@@ -1,5 +1,6 @@
-//! A model's `config.json`, if it is on this disk. Nothing is ever downloaded.
+//! A model's `config.json`, or the head of its GGUF file, if it is on this disk.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -18,9 +19,13 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    /// Looks for the option `model` as a folder, and then in the Hugging Face cache.
+    /// Looks for the option `model` as a file or a folder, and then in the Hugging Face cache.
     pub(crate) fn find(options: &Options) -> Option<Self> {
         let name = options.text("model")?;
+        if Path::new(&name).is_file() {
+            let architecture = Some(gguf_architecture(Path::new(&name))?);
+            return Some(Self { architecture, dtype: None, quantization: None });
+        }
         let folder = Some(PathBuf::from(&name)).filter(|folder| folder.is_dir());
         let folder = folder.or_else(|| cached_snapshot(&name, options))?;
         let config = read_json(&folder.join("config.json"))?;
@@ -39,6 +44,20 @@ impl Model {
             quantization,
         })
     }
+}
+
+/// GGUF's writers put `general.architecture` first, so the rest of the header is not parsed.
+fn gguf_architecture(file: &Path) -> Option<String> {
+    // The key, and then the number that marks a string.
+    const KEY: &[u8] = b"general.architecture\x08\0\0\0";
+    // The version, the counts of tensors and of keys, and the length of the first key.
+    const NUMBERS: usize = 4 + 8 + 8 + 8;
+    let mut head = [0; 128];
+    fs::File::open(file).ok()?.read_exact(&mut head).ok()?;
+    let value = head.strip_prefix(b"GGUF")?[NUMBERS..].strip_prefix(KEY)?;
+    let (length, name) = value.split_first_chunk()?;
+    let name = name.get(..u64::from_le_bytes(*length).try_into().ok()?)?;
+    String::from_utf8(name.to_vec()).ok()
 }
 
 fn cached_snapshot(model_id: &str, options: &Options) -> Option<PathBuf> {

@@ -82,11 +82,9 @@ impl Monitor {
         {
             return Poll::NotServing;
         }
-        let options = (!self.has_served).then_some(&mut self.options);
-        let poll = match Reading::take(self.engine, &self.target, options).await {
-            Ok(reading) => self.count(reading).await,
-            Err(failure) => self.explain(failure),
-        };
+        let idle_seconds = self.engine.sleep_option.and_then(|name| self.options.count(name));
+        let poll =
+            if idle_seconds > Some(0) { self.let_sleep().await } else { self.scrape().await };
         if matches!(poll, Poll::Serving) && !self.has_served {
             for route in self.engine.info_routes {
                 self.options.add_document(self.target.get_json(route).await.unwrap_or_default());
@@ -94,6 +92,26 @@ impl Monitor {
             self.has_served = true;
         }
         poll
+    }
+
+    async fn scrape(&mut self) -> Poll {
+        let options = (!self.has_served).then_some(&mut self.options);
+        match Reading::take(self.engine, &self.target, options).await {
+            Ok(reading) => self.count(reading).await,
+            Err(failure) => self.explain(failure),
+        }
+    }
+
+    /// Finds out when the engine begins to serve, without asking for its metrics.
+    async fn let_sleep(&self) -> Poll {
+        if !self.has_served {
+            let reply = self.target.get(self.engine.info_routes[0]).await;
+            if matches!(reply, Err(Failure::Refused | Failure::UNAVAILABLE)) {
+                return Poll::NotServing;
+            }
+            say(format!("a scrape would wake {} up, so its usage is unknown", self.engine.name));
+        }
+        Poll::Serving
     }
 
     async fn count(&mut self, mut reading: Reading) -> Poll {

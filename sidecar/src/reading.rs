@@ -37,6 +37,8 @@ pub(crate) struct Reading {
     pub(crate) has_prefix: bool,
     samples: usize,
     options: usize,
+    /// Samples of one name come together, so most are passed over with one comparison.
+    last_unused_name: String,
 }
 
 pub(crate) struct Counter {
@@ -75,6 +77,10 @@ impl Reading {
         line: &Line<'_>,
         mut options: Option<&mut Options>,
     ) -> Result<(), Failure> {
+        if line.name == self.last_unused_name {
+            return Ok(());
+        }
+        let samples_before = self.samples;
         self.has_prefix |= line.name.starts_with(engine.prefix);
         if line.name == START_METRIC {
             self.started = Some(line.parse()?.value);
@@ -123,6 +129,9 @@ impl Reading {
                     }
                 }
             }
+        }
+        if self.samples == samples_before {
+            line.name.clone_into(&mut self.last_unused_name);
         }
         Ok(())
     }

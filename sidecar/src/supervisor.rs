@@ -29,6 +29,12 @@ const NOT_PASSED_ON: [c_int; 10] = [
     libc::SIGTTOU,
 ];
 
+/// The children of other threads, such as the client's `nvidia-smi`, are theirs to wait for.
+#[cfg(target_os = "linux")]
+const WAIT_OPTIONS: c_int = libc::WNOHANG | libc::__WNOTHREAD;
+#[cfg(not(target_os = "linux"))]
+const WAIT_OPTIONS: c_int = libc::WNOHANG;
+
 pub(crate) struct Supervisor {
     child: pid_t,
     signals: sigset_t,
@@ -98,7 +104,7 @@ impl Supervisor {
         loop {
             let mut status = 0;
             // SAFETY: the pointer is to a local that outlives the call.
-            match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+            match unsafe { libc::waitpid(-1, &mut status, WAIT_OPTIONS) } {
                 child if child == self.child => return Some(ExitStatus::from_raw(status)),
                 ..=0 => return None,
                 _ => {}

@@ -148,8 +148,11 @@ impl Target {
             }
         }
         // With no proxy and no redirects, the key reaches the engine alone.
-        let client = sidecar::engine_client(address.0.scheme() == "https")
-            .and_then(|builder| Ok(builder.default_headers(headers).timeout(TIMEOUT).build()?));
+        let client = sidecar::engine_client(address.0.scheme() == "https").and_then(|builder| {
+            // Engines close an idle connection after 5 s, which is just when the next scrape comes.
+            let builder = builder.pool_max_idle_per_host(0);
+            Ok(builder.default_headers(headers).timeout(TIMEOUT).build()?)
+        });
         let client =
             client.map_err(|error| say(format!("cannot read the engine: {error}"))).ok()?;
         Some(Self { address, client })

@@ -26,9 +26,14 @@ impl Probe {
     /// Reads the environment, so it belongs on the host's thread.
     pub(crate) fn new(config: &Config) -> Self {
         let mask = env::var_os("CUDA_VISIBLE_DEVICES");
+        let nvidia_smi = || nvidia_smi::command().map(Box::new);
         let source = match config.foreign_lookup {
+            Some(_) => Source::NvidiaSmi(nvidia_smi()),
+            // The driver's libraries would triple a sidecar's peak memory, and stay loaded.
+            None if config.observation.is_some() => {
+                nvidia_smi().map_or(Source::Nvml, |command| Source::NvidiaSmi(Some(command)))
+            }
             None => Source::Nvml,
-            Some(_) => Source::NvidiaSmi(nvidia_smi::command().map(Box::new)),
         };
         Self { source, mask: mask.map(|mask| mask.to_string_lossy().into_owned()) }
     }

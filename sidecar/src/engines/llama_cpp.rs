@@ -9,6 +9,8 @@ pub(crate) static LLAMA_CPP: Engine = Engine {
     package: None,
     owner: Some("llamacpp"),
     aliases: &[
+        ("m", "model"),
+        ("model_path", "model"),
         ("t", "threads"),
         ("c", "ctx_size"),
         ("b", "batch_size"),
@@ -36,6 +38,7 @@ pub(crate) static LLAMA_CPP: Engine = Engine {
         ("ssl_cert_file", "tls"),
     ],
     variables: &[
+        ("LLAMA_ARG_MODEL", "model"),
         ("LLAMA_ARG_HOST", "host"),
         ("LLAMA_ARG_PORT", "port"),
         ("LLAMA_ARG_API_PREFIX", "api_prefix"),
@@ -58,6 +61,7 @@ pub(crate) static LLAMA_CPP: Engine = Engine {
     exits_zero_on_failure: false,
     metrics_route: "/metrics",
     metrics_switch: Some("--metrics"),
+    sleep_option: Some("sleep_idle_seconds"),
     prefix: "llamacpp:",
     metrics: &[
         metric("llamacpp:prompt_tokens_total", Counter(Count::PromptTokens)),

@@ -46,6 +46,7 @@ pub(super) static SGLANG: Engine = Engine {
     exits_zero_on_failure: false,
     metrics_route: "/metrics",
     metrics_switch: Some("--enable-metrics"),
+    sleep_option: None,
     prefix: "sglang:",
     metrics: &[
         absent_at_zero("sglang:num_requests_total", Counter(Count::Request)),

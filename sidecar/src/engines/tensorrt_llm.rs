@@ -52,6 +52,7 @@ pub(crate) static TENSORRT_LLM: Engine = Engine {
     exits_zero_on_failure: false,
     metrics_route: "/prometheus/metrics",
     metrics_switch: Some("`return_perf_metrics: true` in its --config file"),
+    sleep_option: None,
     prefix: "trtllm_",
     metrics: &[
         absent_at_zero(

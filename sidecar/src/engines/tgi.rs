@@ -59,6 +59,7 @@ pub(super) static TGI: Engine = Engine {
     exits_zero_on_failure: false,
     metrics_route: "/metrics",
     metrics_switch: None,
+    sleep_option: None,
     prefix: "tgi_",
     metrics: &[
         absent_at_zero("tgi_request_success", Counter(Request)),

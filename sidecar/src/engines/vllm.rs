@@ -59,6 +59,7 @@ pub(crate) static VLLM: Engine = Engine {
     exits_zero_on_failure: true,
     metrics_route: "/metrics",
     metrics_switch: None,
+    sleep_option: None,
     prefix: "vllm:",
     metrics: &[
         metric("vllm:request_success_total", CounterBy("finished_reason", FINISH_REASONS)),

@@ -1,13 +1,10 @@
 //! The session of an engine that the sidecar started, from its load to its ending.
 
-use std::future::pending;
 use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use hushbeat_client::Config;
 use hushbeat_client::sidecar::{self, Children, Machine, Observer};
-use hushbeat_schemas::SessionId;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
@@ -31,13 +28,13 @@ type StopNotice = mpsc::Sender<()>;
 
 pub(super) struct Telemetry {
     consent: Consent,
-    config: Config,
+    /// The time between scrapes.
+    interval: Duration,
     launch: Option<Launch>,
     address: Option<Address>,
     /// Whether another server had the engine's port before the engine started.
     is_port_taken: bool,
     children: Option<Children>,
-    session_id: Option<SessionId>,
 }
 
 impl Telemetry {
@@ -77,8 +74,8 @@ impl Telemetry {
         // A URL that the operator gave may be a proxy's, which is there before the engine.
         let is_port_taken = args.url.is_none() && address.as_ref().is_some_and(Address::is_taken);
         let children = children.ok();
-        let session_id = children.as_ref().map(Children::session_id);
-        Some(Self { consent, config, launch, address, is_port_taken, children, session_id })
+        let interval = sidecar::report_interval(&config).min(SCRAPE_INTERVAL);
+        Some(Self { consent, interval, launch, address, is_port_taken, children })
     }
 
     pub(super) async fn report(
@@ -86,85 +83,70 @@ impl Telemetry {
         stop: oneshot::Receiver<StopNotice>,
         exit: oneshot::Receiver<Exit>,
     ) {
-        let mut children = self.children.take();
-        let mut observer = None;
-        if let Some(launch) = &self.launch {
-            let observer = observer.insert(self.start_session(&launch.options));
-            if self.address.is_some() {
-                observer.load();
-            }
+        let mut observer = self.launch.as_ref().map(|launch| self.start_session(&launch.options));
+        if self.address.is_some() {
+            observer.iter_mut().for_each(Observer::load);
         }
-        let interval = sidecar::report_interval(&self.config).min(SCRAPE_INTERVAL);
         let work = async {
-            tokio::select! {
-                biased;
-                () = until_child_reports(children.as_mut()) => {}
-                Some(()) = self.follow(&mut observer, stop, interval) => {}
+            self.follow(&mut observer, stop).await;
+            if self.has_embedded_client() {
+                observer.take().into_iter().for_each(Observer::abandon);
             }
-            observer.take().into_iter().for_each(Observer::abandon);
             loop {
-                sleep(interval).await;
-                children.iter_mut().for_each(Children::refresh);
+                sleep(self.interval).await;
+                self.children.iter_mut().for_each(Children::refresh);
             }
         };
         let exit = tokio::select! {
             exit = exit => exit,
             never = work => never,
         };
-        let Ok(exit) = exit else { return };
-
-        let engine = self.launch.as_ref().map(|launch| launch.engine);
-        let ending = exit.ending(engine.is_some_and(|engine| engine.exits_zero_on_failure));
-        children.iter_mut().for_each(Children::refresh);
-        match (children.filter(Children::have_appeared), observer) {
-            (Some(children), observer) => {
-                observer.into_iter().for_each(Observer::abandon);
-                children.end(&ending);
-            }
-            (None, Some(observer)) => {
-                // The model's files may have been downloaded since the start.
-                if let Some(launch) = self.launch.as_ref().filter(|_| !observer.is_serving()) {
-                    observer.describe(describe(&launch.options, Machine::This));
-                }
-                observer.end(ending);
-            }
-            (None, None) => {}
+        if let Ok(exit) = exit {
+            self.end(observer, exit);
         }
     }
 
     fn start_session(&self, options: &Options) -> Observer {
-        let facts = describe(options, Machine::This);
         let config = self.consent.config(Some(options.engine));
-        let observer = Observer::start(config, self.session_id, facts);
+        let id = self.children.as_ref().map(Children::session_id);
+        let observer = Observer::start(config, id, describe(options, Machine::This));
         observer.set_usage(Totals::new(options.engine).to_wire());
         observer
     }
 
-    /// Scrapes the engine until an opt-out. `None` if there is no way to reach it.
+    /// Whether a process with the client built in has taken the session over, or has opted out.
+    fn has_embedded_client(&mut self) -> bool {
+        self.children.iter_mut().for_each(Children::refresh);
+        self.children.as_ref().is_some_and(Children::have_appeared)
+    }
+
+    /// Scrapes the engine for as long as that is of use.
     async fn follow(
         &mut self,
         observer: &mut Option<Observer>,
         mut stop: oneshot::Receiver<StopNotice>,
-        mut interval: Duration,
     ) -> Option<()> {
         let own_key = self.launch.as_ref().and_then(Launch::api_key);
         let target = Target::new(self.address.clone()?, own_key)?;
         while self.is_port_taken && !matches!(target.get("/version").await, Err(Failure::Refused)) {
-            sleep(interval).await;
+            (!self.has_embedded_client()).then_some(())?;
+            sleep(self.interval).await;
         }
-        let options = match &self.launch {
-            Some(launch) => launch.options.clone(),
-            None => Options::new(identify::wait_for_engine(&target, interval, &mut true).await),
-        };
+        if self.launch.is_none() {
+            let engine = identify::wait_for_engine(&target, self.interval, &mut true).await;
+            (!self.has_embedded_client()).then_some(())?;
+            self.launch = Some(Launch { engine, options: Options::new(engine) });
+        }
+        let options = self.launch.as_ref()?.options.clone();
         let observer = observer.get_or_insert_with(|| self.start_session(&options));
-        let launch = Launch { engine: options.engine, options: options.clone() };
-        self.launch.get_or_insert(launch);
 
         let mut monitor = Monitor::new(target, options, true);
         let mut doubt_at = Some(Instant::now() + SUSPICIOUS_LOAD);
-        let mut notice = None;
-        while observer.is_on() {
-            match monitor.poll().await {
+        let (mut notice, mut interval) = (None, self.interval);
+        loop {
+            let poll = monitor.poll().await;
+            (observer.is_on() && !self.has_embedded_client()).then_some(())?;
+            match poll {
                 // The command lives on, so this is still its session.
                 Poll::Restarted { is_fresh } => monitor.begin_run(is_fresh),
                 Poll::Serving => {
@@ -189,18 +171,21 @@ impl Telemetry {
                 }
             }
         }
-        Some(())
     }
-}
 
-/// Returns once a process with the client built in has taken the session over, or has opted out.
-async fn until_child_reports(children: Option<&mut Children>) {
-    let Some(children) = children else { return pending().await };
-    loop {
-        children.refresh();
-        if children.have_appeared() {
-            return;
+    fn end(mut self, observer: Option<Observer>, exit: Exit) {
+        let engine = self.launch.as_ref().map(|launch| launch.engine);
+        let ending = exit.ending(engine.is_some_and(|engine| engine.exits_zero_on_failure));
+        let has_embedded_client = self.has_embedded_client();
+        if let Some(children) = self.children.take().filter(|_| has_embedded_client) {
+            observer.into_iter().for_each(Observer::abandon);
+            children.end(&ending);
+        } else if let Some(observer) = observer {
+            // The model's files may have been downloaded since the start.
+            if let Some(launch) = self.launch.filter(|_| !observer.is_serving()) {
+                observer.describe(describe(&launch.options, Machine::This));
+            }
+            observer.end(ending);
         }
-        sleep(Duration::from_secs(1)).await;
     }
 }

@@ -136,7 +136,7 @@ fn help_and_a_worker_node_are_no_sessions() -> Result<()> {
     let collector = Collector::start()?;
     let folder = tempfile::tempdir()?;
     let vllm = program(folder.path(), "vllm", "exit 0")?;
-    for flag in ["--help", "--headless", "--node-rank=1"] {
+    for flag in ["--help", "--version", "--headless", "--node-rank=1"] {
         let mut sidecar = spawn(&collector.url, &["run", &vllm.to_string_lossy(), "serve", flag])?;
         assert!(sidecar.wait()?.success());
         assert_eq!(sidecar.output(), "");
