@@ -243,8 +243,12 @@ def test_quantization_caching_and_parallelism_are_read_from_the_denoiser(session
 
 
 def test_what_is_no_pipeline_is_returned_as_it_is(session):
-    for thing in [None, CANARY, len]:
+    class Plain:
+        pass
+
+    for thing in [None, CANARY, len, Plain()]:
         assert instrument(thing, session) is thing
+    assert not callable(Plain())
 
 
 def test_when_telemetry_is_off_no_class_is_touched(collector, monkeypatch):

@@ -133,6 +133,8 @@ def test_the_totals_are_the_usage_that_the_client_received(serve, collector):
     assert metrics["errors"] == {"capacity": 1}
     assert sorted(metrics["unobserved"]) == ["cancellations", "errors"]
     assert (metrics["peakNumActiveRequests"], metrics["peakNumQueuedRequests"] > 0) == (2, True)
+    idle = {"preemptions": 0, "kv_cache_usage": "le_0.25", "lora_adapters": "le_0"}
+    assert session["metrics"] == idle
     phases = ["queue", "total", "interToken", "firstToken"]
     assert [collector.samples(phase) for phase in phases] == [8, 8, 7, first_tokens]
 

@@ -11,6 +11,7 @@ from support import CANARY
 from vllm.engine.arg_utils import AsyncEngineArgs
 from vllm.v1.engine import FinishReason
 from vllm.v1.metrics.stats import IterationStats, RequestStateStats, SchedulerStats
+from vllm.v1.spec_decode.metrics import SpecDecodingStats
 
 
 def entry_point(group):
@@ -61,6 +62,21 @@ def test_every_finish_reason_has_its_word(start, collector):
     assert metrics["finishReason"] == {"stop": 1, "length": 1, "cancelled": 1, "repetition": 1}
     assert (metrics["requests"], metrics["errors"]) == (5, {"unclassified": 1})
     assert collector.samples("total") == 3
+
+
+def test_the_declared_metrics_are_sums_and_peaks(start, collector):
+    logger = start()
+    drafts = SpecDecodingStats(num_spec_tokens=4, num_draft_tokens=8, num_accepted_tokens=5)
+    busy = {"kv_cache_usage": 0.8, "running_lora_adapters": {CANARY: 1, "another": 3}}
+    for load in [busy, {}]:
+        stats = SchedulerStats(num_preempted_reqs=2, spec_decoding_stats=drafts, **load)
+        logger.record(stats, IterationStats())
+    assert reported(collector)["metrics"] == {
+        "draft_tokens": {"accepted": 10, "rejected": 6},
+        "preemptions": 4,
+        "kv_cache_usage": "le_0.9",
+        "lora_adapters": "le_4",
+    }
 
 
 def test_what_an_older_version_lacks_is_unknown(start, collector):

@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -59,6 +60,13 @@ def wrap_method(owner: type, name: str, around: Callable[..., Any]) -> None:
 
     method._hushbeat_around = around  # type: ignore[attr-defined]
     setattr(owner, name, method)
+
+
+def gpu_runtime() -> Any:
+    """The version of CUDA or ROCm that the host's PyTorch was built with."""
+    build = attribute(sys.modules.get("torch"), "version")
+    rocm = attribute(build, "hip")
+    return f"rocm{rocm}" if rocm else attribute(build, "cuda")
 
 
 def built_in_manifest(name: str) -> dict[str, Any]:

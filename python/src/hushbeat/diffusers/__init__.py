@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import hushbeat
-from hushbeat._hooks import attribute, built_in_manifest, contained, wrap_method
+from hushbeat._hooks import attribute, built_in_manifest, contained, gpu_runtime, wrap_method
 
 from ._call import Call
 from ._pipeline import facts
@@ -36,6 +36,9 @@ def instrument(pipeline: Pipeline, session: hushbeat.Session | None = None) -> P
 
 @contained
 def _instrument(pipeline: object, session: hushbeat.Session | None) -> None:
+    # Standard and modular pipelines share no base class, but both have this.
+    if not hasattr(type(pipeline), "components"):
+        raise TypeError("this is no pipeline")
     session = session or _default_session()
     if not session.is_on or _sessions.get(pipeline) is session:
         return
@@ -55,7 +58,7 @@ def _default_session() -> hushbeat.Session:
     return hushbeat.start(
         built_in_manifest("diffusers"),
         version=attribute(sys.modules.get("diffusers"), "__version__"),
-        cuda_version=attribute(sys.modules.get("torch"), "version.cuda"),
+        cuda_version=gpu_runtime(),
         backend="diffusers",
         ingress="visual_gen_class",
     )

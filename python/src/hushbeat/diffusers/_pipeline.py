@@ -34,6 +34,7 @@ def facts(pipeline: object) -> dict[str, Any]:
         "modality": modality(pipeline),
         "checkpoint_format": "other" if source is None else "diffusers",
         "transformers": [_quantization(denoiser) for denoiser in denoisers],
+        "parameters": sum(attribute(d, "num_parameters", int)() for d in denoisers) or None,
         "torch_compile_enable": any(map(_is_compiled, denoisers)),
         "cache_backend": "other" if is_cached else "none",
         **_parallel_sizes(denoisers),

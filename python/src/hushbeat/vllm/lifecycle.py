@@ -40,7 +40,7 @@ def report_unwatched_engine(config: object) -> None:
         atexit.register(session.current().close, None)
 
 
-def _create_config(create: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _create_config(create: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     try:
         config = create(*args, **kwargs)
     except Exception:
@@ -64,7 +64,7 @@ def _watch_engines() -> None:
     wrap_method(AsyncLLM, "__init__", _start_engine)
 
 
-def _start_engine(start: Callable[..., None], engine: object, *args: Any, **kwargs: Any) -> None:
+def _start_engine(start: Callable[..., None], engine: object, /, *args: Any, **kwargs: Any) -> None:
     config = args[0] if args else kwargs.get("vllm_config")
     load = _begin_load(config)
     if load is None:
@@ -96,7 +96,7 @@ def _describe(load: hushbeat.LlmLoad, config: object) -> None:
     load.describe(**facts(config))
 
 
-def _stop_engine(stop: Callable[..., Any], engine: object, *args: Any, **kwargs: Any) -> Any:
+def _stop_engine(stop: Callable[..., Any], engine: object, /, *args: Any, **kwargs: Any) -> Any:
     _note_ending(engine)
     return stop(engine, *args, **kwargs)
 

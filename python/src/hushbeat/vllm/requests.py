@@ -1,4 +1,4 @@
-"""Turns the stats of vLLM's steps into requests, tokens, latencies and queue peaks."""
+"""Turns the stats of vLLM's steps into requests, tokens, latencies and peaks."""
 
 from collections import OrderedDict
 from typing import Any
@@ -22,10 +22,28 @@ class RequestCounter:
             waiting += getattr(scheduler, "num_skipped_waiting_reqs", 0)
         self._session.llm_queue(waiting, getattr(scheduler, "num_running_reqs", None))
 
+    def count_resources(self, scheduler: object) -> None:
+        """The metrics that the manifest declares."""
+        session = self._session
+        session.observe("kv_cache_usage", getattr(scheduler, "kv_cache_usage", None))
+        if (adapters := getattr(scheduler, "running_lora_adapters", None)) is not None:
+            session.observe("lora_adapters", len(adapters))
+        self._count_preemptions(scheduler)
+        if drafts := getattr(scheduler, "spec_decoding_stats", None):
+            accepted = drafts.num_accepted_tokens
+            session.count("draft_tokens", "accepted", by=accepted)
+            session.count("draft_tokens", "rejected", by=drafts.num_draft_tokens - accepted)
+
+    def _count_preemptions(self, stats: object) -> None:
+        # Older versions have this in the step's stats, and newer ones in the scheduler's.
+        if (preempted := getattr(stats, "num_preempted_reqs", None)) is not None:
+            self._session.count("preemptions", by=preempted)
+
     def count_step(self, step: Any) -> None:
         # vLLM gives these as each first token arrives, without saying whose they are.
         for seconds in getattr(step, "time_to_first_tokens_iter", ()):
             self._session.llm_timing("first_token", seconds)
+        self._count_preemptions(step)
         choices = step.finished_requests
         # `n_params_iter` has an entry for each request whose last choice is among these.
         more_to_come = len(getattr(step, "n_params_iter", choices)) < len(choices)

@@ -4,7 +4,7 @@ import functools
 import sys
 
 import hushbeat
-from hushbeat._hooks import attribute, built_in_manifest, logger
+from hushbeat._hooks import attribute, built_in_manifest, gpu_runtime, logger
 
 from . import supervisor
 
@@ -18,7 +18,7 @@ def current() -> hushbeat.Session:
     session = hushbeat.start(
         built_in_manifest("vllm"),
         version=attribute(sys.modules.get("vllm"), "__version__"),
-        cuda_version=attribute(sys.modules.get("torch"), "version.cuda"),
+        cuda_version=gpu_runtime(),
         backend="vllm",
         ingress="cli_serve" if is_server else "unknown",
         notice=_log.info,

@@ -47,6 +47,7 @@ def _count(counter: RequestCounter, scheduler: object, step: object) -> bool:
         counter.count_step(step)
     if scheduler is not None:
         counter.count_queue(scheduler)
+        counter.count_resources(scheduler)
     return True
 
 

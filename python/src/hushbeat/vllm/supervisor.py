@@ -66,12 +66,12 @@ def _await_ending(parent: socket.socket, session: hushbeat.Session) -> None:
             session.close(None)
 
 
-def _start_children(start: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+def _start_children(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
     _listen()
     start(*args, **kwargs)
 
 
-def _stop_children(stop: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _stop_children(stop: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     # vLLM calls this in a `finally`, so the exception on its way out is the reason.
     _announce(sys.exc_info()[1])
     return stop(*args, **kwargs)
