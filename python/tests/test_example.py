@@ -23,7 +23,9 @@ def collector(host):
     program = Path(os.environ["HUSHBEAT_TEST_BINARIES"]) / "hushbeat-collector"
     serve = [program, "serve", "--listen", "127.0.0.1:0", "--manifest", MANIFEST]
     serve += ["--database", "sqlite://hushbeat.db"]
-    with subprocess.Popen(serve, cwd=host.home, env={}, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        serve, cwd=host.home, env={}, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield process.stdout.readline().split()[-1]
         finally:
