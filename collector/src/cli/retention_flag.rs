@@ -28,6 +28,11 @@ impl Retention {
         Self::parse(last.as_deref().unwrap_or(DEFAULT)).map_err(anyhow::Error::msg)
     }
 
+    /// As the operator wrote it, but with `min` for a bare `m`.
+    pub(super) fn unambiguous(&self) -> String {
+        duration::readings(&self.text).map_or_else(|| self.text.clone(), |[minutes, _]| minutes)
+    }
+
     /// Whatever is older than this moment is erased.
     pub(super) fn cutoff_ms(&self, store: &Store) -> i64 {
         store.now().as_millisecond() - self.duration.as_millis() as i64

@@ -49,7 +49,7 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     }
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
-        retention = %humantime::format_duration(args.retention.duration),
+        retention = %args.retention.unambiguous(),
         reports_need_token = !tokens.is_open(Role::Ingest),
         reads_need_token = !open,
         "started"

@@ -12,7 +12,7 @@ use super::remove::{REMOVED_AT_ONCE, remove_sessions};
 use super::rows::{self, RowKey};
 use super::sql::{Param, Sql};
 use super::{Database, Store, StoreError};
-use crate::session::Day;
+use crate::session::{Day, format_moment};
 
 /// What one pass removed.
 #[derive(Default)]
@@ -33,8 +33,8 @@ impl Store {
             let outcome = self.expire(cutoff_ms, &mut expired).await;
             let Expired { sessions, days } = expired;
             if sessions + days > 0 {
-                let retention = humantime::format_duration(retention);
-                tracing::info!(%retention, sessions, days, "retention removed old data");
+                let before = format_moment(cutoff_ms);
+                tracing::info!(%before, sessions, days, "retention removed old data");
             }
             if let Err(cause) = outcome {
                 tracing::warn!(%cause, "retention failed, and will be tried again");

@@ -32,7 +32,7 @@ async fn a_bare_m_may_not_erase_earlier_days() {
         assert!(output.stderr.contains("6min") && output.stderr.contains("6mo"), "{output:?}");
 
         let collector = serve(&database, "6mo").await;
-        assert!(collector.log().contains("retention=6months"), "{}", collector.log());
+        assert!(collector.log().contains("retention=6mo "), "{}", collector.log());
         assert_eq!(collector.json("/api/v1/sessions").await["total"], 1);
     }
 }
