@@ -12,6 +12,7 @@ import { visualGen } from "./views/visual-gen.js";
 
 /** @import { Child } from "./lib/dom.js" */
 /** @import { Page } from "./lib/page.js" */
+/** @import { Route } from "./lib/route.js" */
 /** @import { Source } from "./lib/source.js" */
 /** @import { Scope } from "./lib/types.js" */
 
@@ -22,6 +23,7 @@ import { visualGen } from "./views/visual-gen.js";
  * @property {(page: Page, source: Source) => Child | Promise<Child>} cards
  * @property {Scope} [scope] The sessions that it is about.
  * @property {boolean} [needsNoSessions] Has something to say of an empty collector.
+ * @property {(route: Route) => boolean} [ignoresFilters] And the dates, at this route.
  */
 
 /** @type {Record<string, View>} */

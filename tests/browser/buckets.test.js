@@ -65,6 +65,7 @@ test("a percentile from buckets is shown as a bound, and a measured one is not",
   await reader.visit("llm?version=2.0.0&gpuName=NVIDIA+H100");
   assert.equal((await reader.stat("p95", "Time to answer")).text, "≤ 10.5 s");
   assert.match(await reader.card("Time to answer").innerText(), /over 1.02 s[^]*upper bounds/);
+  assert.match(String((await reader.csv("Time to answer"))[1]), /^p95,≤,10\.\d+,,1\.0\d+$/);
   await reader.visit("llm?version=1.0.0&gpuName=NVIDIA+H200");
   assert.equal((await reader.stat("p95", "Time to answer")).text, "1.51 s");
   await reader.visit("llm?version=1.0.0");

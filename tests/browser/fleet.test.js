@@ -192,7 +192,9 @@ at("the runtimes' pages and Reliability add up to the fleet", "llm?period=all", 
   assert.equal((await reader.stat("Failed starts")).value, fleet.startupFailures / fleet.sessions);
   const funnel = await reader.bars("From start to serving");
   assert.equal(funnel.Serving?.[0], fleet.sessions - fleet.startupFailures);
-  assert.equal(total(await reader.bars("Where it failed")), fleet.failedExits);
+  assert.equal(total(await reader.bars("Where starts failed")), fleet.startupFailures);
+  const inService = total(await reader.bars("Failures in service"));
+  assert.equal(inService, fleet.failedExits - fleet.startupFailures);
   assert.equal(total(await reader.bars("How sessions end")), fleet.exited);
   assert.equal(total(await reader.bars("Error rates")), fleet.errors);
 });
@@ -206,8 +208,10 @@ at("any setting can be picked, and its values add up", "settings?period=all", as
     ["TRTLLM", "FLASHINFER", "VANILLA", "Unknown"],
   );
   const column = (/** @type {number} */ at) => rows.reduce((sum, row) => sum + Number(row[at]), 0);
-  assert.deepEqual([column(1), column(5)], [fleet.sessions, fleet.requests]);
   assert(Math.abs(column(2) - 1) < 1e-9, "the shares are of the known sessions alone");
+  await reader.visit("llm?period=all&product=tensorrt-llm");
+  const [sessions, requests] = [await reader.stat("Sessions"), await reader.stat("Requests")];
+  assert.deepEqual([column(1), column(5)], [sessions.value, requests.value]);
 });
 
 at(

@@ -43,8 +43,9 @@ test("a real host's metrics and labels show, and lead to its session", async (co
     Object.entries(await reader.bars(card)).map(([name, [count]]) => `${name} ${count}`);
   assert.deepEqual(await counts("tiny-engine: tool_calls"), ["total 1"]);
   assert.deepEqual(await counts("tiny-engine: deprecated_option"), ["swap_space 2", "best_of 6"]);
-  assert.deepEqual(await counts("tiny-engine: draft_acceptance"), ["Up to 0.75 1"]);
-  assert.deepEqual(await counts("tiny-engine: lora_adapters"), ["Up to 4 1", "Unknown 1"]);
+  assert.deepEqual(await counts("tiny-engine: draft_acceptance"), ["0.5 to 0.75 1"]);
+  assert.equal((await reader.stat("p95", "tiny-engine: draft_acceptance")).text, "≤ 0.75");
+  assert.deepEqual(await counts("tiny-engine: lora_adapters"), ["1 to 4 1", "Unknown 1"]);
   assert.deepEqual(await counts("tiny-engine: attention_kernel"), ["flash 1", "Unknown 1"]);
   assert.deepEqual(await counts("Label: team"), ["search 1", "Unknown 1"]);
   await reader.audit();
@@ -79,5 +80,11 @@ test("unfinished starts stand beside failed ones, and unseen errors are not zero
   await reader.visit("");
   assert.equal((await reader.stat("Requests")).text, "≥ 5");
   assert.equal((await reader.stat("Errors")).text, "No data");
+
+  await reader.visit("sessions/2");
+  assert.match(await reader.card("How it ended").innerText(), /while loading.*unfinished start/);
+  await reader.visit("sessions/1");
+  assert.doesNotMatch(await reader.card("How it ended").innerText(), /loading/);
+  assert.match(await reader.card("LLM counters").innerText(), /Longest queue\s+–/);
   await reader.close();
 });

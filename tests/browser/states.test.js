@@ -8,7 +8,6 @@ import { startProxy } from "./support/proxy.js";
 import { noonAgo, sender } from "./support/reports.js";
 
 /** @import { TestContext } from "node:test" */
-/** @import { Locator } from "playwright-core" */
 
 const browser = await launch();
 after(() => browser.close());
@@ -23,26 +22,18 @@ async function start(context, variables) {
   return { collector, proxy, reader, page: reader.page };
 }
 
-/** Lets the refresh timer fire, as often as it takes. @param {Reader} reader @param {Locator | Promise<unknown>} sign */
-async function refreshUntil({ page }, sign) {
-  const appeared = ("waitFor" in sign ? sign.waitFor() : sign).then(() => true);
-  const pause = () => new Promise((resolve) => setTimeout(resolve, 200));
-  do await page.clock.fastForward(15_000);
-  while (!(await Promise.race([appeared, pause()])));
-}
-
 test("an empty collector says how to connect, then shows the first engine", async (context) => {
   const { collector, proxy, reader, page } = await start(context);
   assert.equal((await collector.post({ ...sender("1.0.0")(), eventSchemaVer: "0.1" })).status, 422);
   await reader.visit("data");
-  await refreshUntil(reader, reader.card("Refused and dropped").getByRole("table"));
+  await reader.refreshUntil(reader.card("Refused and dropped").getByRole("table"));
   assert.equal((await reader.stat("Reports refused")).value, 1);
 
   await reader.visit("");
   assert((await page.getByRole("main").innerText()).includes(`HUSHBEAT_ENDPOINT=${proxy.url} `));
   await reader.audit();
   await collector.post(sender("1.0.0")({ requests: 3 }));
-  await refreshUntil(reader, reader.card("The fleet"));
+  await reader.refreshUntil(reader.card("The fleet"));
   assert.equal((await reader.stat("Live")).value, 1);
 
   for (const path of PAGES) {
@@ -67,13 +58,13 @@ test("a refresh brings new figures and keeps the reader's place", async (context
   assert(depth > 0);
 
   await collector.post(report({ requests: 25 }));
-  await refreshUntil(reader, reader.card("The fleet").getByText("25", { exact: true }));
+  await reader.refreshUntil(reader.card("The fleet").getByText("25", { exact: true }));
   assert.equal(await page.evaluate(() => scrollY), depth);
   assert.equal(await link.and(page.locator(":focus")).count(), 1);
 
   // A refresh that changes nothing leaves the old page up, and that page must still work.
   const asked = page.waitForRequest(/api\/v1\/batch/);
-  await refreshUntil(reader, asked);
+  await reader.refreshUntil(asked);
   await page.getByRole("button", { name: "Filter", exact: true }).dispatchEvent("click");
   await page.getByRole("checkbox", { name: "1.0.0" }).waitFor();
 
@@ -141,12 +132,12 @@ test("a failure stays in its card, and an outage keeps the last figures", async 
   await reader.checkLayout();
 
   proxy.failing = /api\/v1/;
-  await refreshUntil(reader, page.getByText("may be out of date"));
+  await reader.refreshUntil(page.getByText("may be out of date"));
   assert.equal((await reader.stat("Requests")).value, 7);
   await reader.visit("llm");
   await page.getByRole("heading", { name: "Something went wrong" }).waitFor();
   proxy.failing = undefined;
-  await refreshUntil(reader, page.getByRole("heading", { name: "No LLM sessions" }));
+  await reader.refreshUntil(page.getByRole("heading", { name: "No LLM sessions" }));
   await reader.close(/status of 502/);
 });
 
@@ -182,7 +173,10 @@ test("old data is shown, and odd links get plain answers", async (context) => {
     ["compare?gpuNam=x", "gpuName"],
     ["llm?runtimeKind=visual_gen", "No LLM sessions"],
     ["?from=0001-01-01&to=9999-12-31", "1 of 1 session"],
-    ["?from=yesterday&period=constructor", "1 of 1 session"],
+    ["?from=yesterday", "“from” must be a day such as 2026-11-30, and is “yesterday”"],
+    ["data?to=2026-02-30", "“to” must be a day"],
+    ["?from=2026-02-02&to=2026-02-01", "begins on 2026-02-02, after its end"],
+    ["?period=constructor", "“period” must be one of today, 7d"],
     ["sessions?view.search=%25", "only the digits"],
     ["sessions?view.cursor=stale", "Back to the first"],
     ["settings?view.setting=nothing", "No such setting"],

@@ -39,12 +39,12 @@ test("a busy session is one session, and unknown is not off", async () => {
   ];
   await show("settings", reports, "view.setting=visualGen.quantizationAlgo");
   assert.deepEqual(await reader.rows(reader.card("Quantization")), [
-    "none 90% 9 90% 9 9% 900",
-    "FP8 10% 1 10% 1 91% 9,100",
-    "Unknown 6 6 0",
+    "none 90% 9 9% 900",
+    "FP8 10% 1 91% 9,100",
+    "Unknown 6 0",
   ]);
   await reader.visit(`settings?version=1.${cases}.0&view.setting=features.lora`);
-  assert.match(await reader.card("LoRA").innerText(), /No data\s+Unknown for all 16 sessions/);
+  assert.match(await reader.card("LoRA").innerText(), /No session in view .* has this setting/);
 });
 
 test("a process with both runtimes gives each page its own requests", async () => {

@@ -7,6 +7,7 @@ import * as format from "../lib/format.js";
  * @typedef {object} Bar
  * @property {string} name
  * @property {{count: number | null, share: number | null}[]} cells The first sets the length.
+ * @property {number} [length] Sets it in place of the first count.
  * @property {string} [href]
  * @property {string} [id] Keeps the focus on it if a filter changes its name.
  * @property {boolean} [apart] Drawn in grey: what is unknown, or folded together.
@@ -19,11 +20,13 @@ import * as format from "../lib/format.js";
  * @param {{badNews?: boolean}} [options]
  */
 export function barList(heading, measures, bars, { badNews = false } = {}) {
-  const longest = Math.max(...bars.map(({ cells }) => cells[0]?.count ?? 0));
+  const lengthOf = (/** @type {Bar} */ { length, cells }) => length ?? cells[0]?.count ?? 0;
+  const longest = Math.max(...bars.map(lengthOf));
   const numeric = (/** @type {number} */ index) => (index ? "numeric second" : "numeric");
   const hasShares = measures.map((_, at) => bars.some(({ cells }) => cells[at]?.share != null));
-  const row = (/** @type {Bar} */ { name, cells, href, id, apart }) => {
-    const length = format.ratio(cells[0]?.count, longest) ?? 0;
+  const row = (/** @type {Bar} */ item) => {
+    const { name, cells, href, id, apart } = item;
+    const length = format.ratio(lengthOf(item), longest) ?? 0;
     const bar = h(
       href ? "a" : "span",
       { class: "bar", href, title: name, "data-key": id, "--share": length },
@@ -56,8 +59,14 @@ export function barList(heading, measures, bars, { badNews = false } = {}) {
 }
 
 /**
- * Splits a ranked list into what is shown and what is folded into one row. One is never folded.
- * @template T @param {T[]} items @param {number} most @returns {[T[], T[]]}
+ * Splits a list into what is shown and what is folded into one row. Both keep its order, and one
+ * item is never folded alone.
+ * @template T @param {T[]} items @param {number} most
+ * @param {(item: T) => number} [importance] Picks those to show. By default they are the first.
+ * @returns {[T[], T[]]}
  */
-export const topAndRest = (items, most) =>
-  items.length <= most + 1 ? [items, []] : [items.slice(0, most), items.slice(most)];
+export function topAndRest(items, most, importance = () => 0) {
+  if (items.length <= most + 1) return [items, []];
+  const top = new Set(items.toSorted((a, b) => importance(b) - importance(a)).slice(0, most));
+  return [items.filter((item) => top.has(item)), items.filter((item) => !top.has(item))];
+}

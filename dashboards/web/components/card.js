@@ -3,21 +3,26 @@
 import { token } from "../lib/api.js";
 import { downloadCsv } from "../lib/csv.js";
 import { h } from "../lib/dom.js";
+import { selectionOf } from "../lib/selection.js";
 import { snippet } from "./controls.js";
 import { openDialog } from "./dialog.js";
 import { dataTable } from "./table.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Page } from "../lib/page.js" */
+/** @import { Source } from "../lib/source.js" */
 /** @import { Figure, Loader } from "../lib/types.js" */
 
 /**
  * @param {Page} page
  * @param {string} title
  * @param {Loader | Record<string, Loader>} content A figure, or several under their tabs' names.
- * @param {{wide?: boolean, aside?: Child}} [options]
+ * @param {object} [options]
+ * @param {boolean} [options.wide]
+ * @param {Child} [options.aside]
+ * @param {string} [options.subject] What it is about, where its title does not say.
  */
-export function card(page, title, content, { wide, aside } = {}) {
+export function card(page, title, content, { wide, aside, subject } = {}) {
   const tabs = typeof content === "function" ? [] : Object.keys(content);
   const asked = page.route.option(slug(title));
   const tab = tabs.find((name) => slug(name) === asked) ?? tabs[0] ?? "";
@@ -26,7 +31,7 @@ export function card(page, title, content, { wide, aside } = {}) {
   const region = page.live(async (source) => {
     const figure = await load(source);
     const name = tab ? `${title}: ${tab}` : title;
-    return [h("div", { class: "figure" }, figure.body), footer(name, figure, source.urls)];
+    return [h("div", { class: "figure" }, figure.body), footer(name, subject, figure, source)];
   });
   const tabLinks = tabs.map((name) =>
     h(
@@ -59,15 +64,29 @@ export const noData = (why) => ({
   body: h("p", { class: "no-data" }, h("strong", {}, "No data"), why),
 });
 
+/** A figure whose answer is known, and is none. @param {string} text @returns {Figure} */
+export const none = (text) => ({ body: h("p", { class: "no-data" }, text) });
+
+/** A figure with these sentences after its note. @param {Figure} figure @param {(string | false | null)[]} sentences @returns {Figure} */
+export const withNote = (figure, ...sentences) => ({
+  ...figure,
+  note: [figure.note, ...sentences].filter(Boolean).join(" "),
+});
+
 /** @param {string} text */
 const slug = (text) => text.toLowerCase().replace(/\W+/g, "-");
 
-/** @param {string} name @param {Figure} figure @param {string[]} urls */
-function footer(name, { note, table }, urls) {
+/** @param {string} name @param {string | undefined} subject @param {Figure} figure @param {Source} source */
+function footer(name, subject, { note, table }, source) {
+  const title = subject ? `${subject}: ${name}` : name;
+  const selection = selectionOf(source);
   /** @param {string} text @param {() => unknown} onclick */
   const action = (text, onclick) =>
     h("button", { class: "quiet", "aria-label": `${text} of ${name}`, onclick }, text);
-  const showTable = () => table && openDialog(name, dataTable(name, table), h("p", {}, note));
+  const showTable = () =>
+    table &&
+    openDialog(title, h("p", {}, selection.words), dataTable(name, table), h("p", {}, note));
+  const save = () => table && downloadCsv([selection.page, title, ...selection.terms], table);
   return h(
     "footer",
     {},
@@ -75,14 +94,24 @@ function footer(name, { note, table }, urls) {
     h(
       "div",
       { class: "actions" },
-      table && [action("Table", showTable), action("CSV", () => downloadCsv(name, table))],
-      action("API", () => openDialog(name, urls.map(curl).map(snippet))),
+      table && [action("Table", showTable), action("CSV", save)],
+      action("API", () => openDialog(title, commands(source))),
     ),
   );
 }
 
-/** The token itself is never shown. @param {string} url */
-function curl(url) {
+/** @param {Source} source */
+const commands = ({ urls, derivations }) => [
+  ...derivations.flatMap(({ caption, urls, jq }) => [
+    h("p", {}, caption),
+    snippet(`${curl(urls)} |\n  jq -s '${jq}'`),
+  ]),
+  ...urls.map((url) => snippet(curl([url]))),
+];
+
+/** The token itself is never shown. @param {string[]} urls */
+function curl(urls) {
   const header = token.get() ? '-H "Authorization: Bearer $HUSHBEAT_READ_TOKEN" ' : "";
-  return `curl ${header}'${url.replaceAll("%2C", ",").replaceAll("'", "%27")}'`;
+  const quoted = urls.map((url) => `'${url.replaceAll("%2C", ",").replaceAll("'", "%27")}'`);
+  return `curl ${header}${quoted.join(" \\\n  ")}`;
 }

@@ -7,12 +7,16 @@ import { h } from "../lib/dom.js";
 /** @param {string} title @param {Child[]} children */
 export function openDialog(title, ...children) {
   const close = () => dialog.close();
+  // A selection that is dragged out of the dialog, or into it, also ends in a click on the backdrop.
+  let isOnBackdrop = false;
   /** @type {HTMLDialogElement} */
   const dialog = h(
     "dialog",
     {
       "aria-labelledby": "dialog-title",
-      onclick: (event) => event.target === dialog && close(),
+      onpointerdown: (event) => (isOnBackdrop = event.target === dialog),
+      onpointerup: (event) => (isOnBackdrop &&= event.target === dialog),
+      onclick: (event) => isOnBackdrop && event.target === dialog && close(),
       onclose: () => dialog.remove(),
     },
     h(

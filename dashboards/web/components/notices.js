@@ -7,6 +7,16 @@ import { h } from "../lib/dom.js";
 /** Asks for the current page again. */
 export const reload = () => dispatchEvent(new Event("hushbeat:reload"));
 
+/** Stands in for a page's cards, which the style sheet then hides. @param {string} heading @param {string} text @param {Child[]} ways Out of it. */
+export const deadEnd = (heading, text, ...ways) =>
+  h(
+    "section",
+    { class: "card nothing-left" },
+    h("h2", {}, heading),
+    h("p", { class: "muted" }, text),
+    h("div", { class: "row" }, ...ways),
+  );
+
 /** @param {unknown} error */
 export const failure = (error) =>
   h(

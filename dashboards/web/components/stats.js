@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Measure, Table, Totals } from "../lib/types.js" */
+/** @import { Column, Measure, Table, Totals } from "../lib/types.js" */
 
 /**
  * @typedef {object} Stat
@@ -12,6 +12,7 @@ import * as format from "../lib/format.js";
  * @property {number | null} value
  * @property {"share" | "duration" | "rate"} [kind] A count by default.
  * @property {string} [bound] Says that the value is a bound, as "≥" does.
+ * @property {(number | null)[]} [fraction] The count and the total that a share or a rate is of.
  * @property {Child} [detail]
  * @property {string} [href]
  */
@@ -40,12 +41,36 @@ function stat({ label, value, kind, bound = "", detail, href }) {
 }
 
 /** The same figures as one row of a table. @param {Stat[]} figures @returns {Table} */
-export const statsTable = (figures) => ({
-  columns: figures.map(({ label, kind }) => ({
-    label,
-    kind: !kind || kind === "rate" ? "count" : kind,
-  })),
-  rows: [figures.map(({ value }) => value)],
+export function statsTable(figures) {
+  /** @type {(figure: Stat) => [Column, number | null][]} */
+  const cellsOf = ({ label, value, kind, bound, fraction = [] }) => [
+    [
+      {
+        label: bound ? `${label} (at least)` : label,
+        kind: !kind || kind === "rate" ? "count" : kind,
+      },
+      value,
+    ],
+    ...fraction.map(
+      (n, at) =>
+        /** @type {[Column, number | null]} */ ([
+          { label: `${label}: ${at ? "out of" : "count"}`, kind: "count" },
+          n,
+        ]),
+    ),
+  ];
+  const cells = figures.flatMap(cellsOf);
+  return { columns: cells.map(([column]) => column), rows: [cells.map(([, value]) => value)] };
+}
+
+/** Sessions without a deployment id are a deployment each, and saying so adds nothing. @param {{sessions: number, deployments: number}} totals */
+export const hasDeployments = ({ sessions, deployments }) => deployments !== sessions;
+
+/** @param {Totals} totals @returns {Stat} */
+export const sessionsStat = (totals) => ({
+  label: "Sessions",
+  value: totals.sessions,
+  detail: hasDeployments(totals) && `in ${format.counted(totals.deployments, "deployment")}`,
 });
 
 /**

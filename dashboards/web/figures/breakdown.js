@@ -1,21 +1,16 @@
 // Sessions and their requests by the values of one dimension, with the unknown kept apart.
 
 import { barList, topAndRest } from "../components/bars.js";
-import { noData } from "../components/card.js";
+import { noData, none, withNote } from "../components/card.js";
+import { bucketOrder } from "../lib/buckets.js";
 import { count, counted, ratio, sum } from "../lib/format.js";
 import { groupedBy, withValues } from "../lib/groups.js";
-import {
-  LLM_SESSIONS,
-  VISUAL_SESSIONS,
-  bucketOrder,
-  filterValue,
-  nameOf,
-  valueName,
-} from "../lib/names.js";
+import { filterValue, nameOf, valueName } from "../lib/names.js";
+import { RELAYED, markRelays, ownRequests } from "./requests.js";
 
 /** @import { Bar } from "../components/bars.js" */
 /** @import { Source } from "../lib/source.js" */
-/** @import { BreakdownRow, Key, Loader, Scope, Totals } from "../lib/types.js" */
+/** @import { BreakdownRow, Key, Loader, Scope } from "../lib/types.js" */
 
 /** @typedef {Pick<BreakdownRow, "sessions" | "requests">} Weights */
 
@@ -27,34 +22,9 @@ export const together = (rows) => ({
   requests: rows.some((row) => row.requests !== null) ? sum(rows.map((row) => row.requests)) : null,
 });
 
-/**
- * The requests that are not among the `visual` ones. Unknown if no sender reports LLM usage.
- * @param {Totals} totals @param {number} visual
- */
-export const llmRequests = ({ requests, promptTokens, unobserved }, visual) => {
-  const isReported = promptTokens !== null || unobserved.tokens > 0;
-  const isUnseen = requests === visual && unobserved.requests > 0;
-  return requests === null || !isReported || isUnseen ? null : requests - visual;
-};
-
-/**
- * On one runtime's page, a process that has both must not bring the other's requests along.
- * @param {Source} source @param {string} dimension @param {Scope} [scope]
- * @returns {Promise<(row: BreakdownRow) => number | null>}
- */
-async function runtimeRequests(source, dimension, scope) {
-  const isRuntime = scope === LLM_SESSIONS || scope === VISUAL_SESSIONS;
-  if (!isRuntime || (await source.summary({ runtimeKind: "mixed" })).sessions === 0) {
-    return (row) => row.requests;
-  }
-  const query = { by: groupedBy(dimension), ...source.within(scope) };
-  const { rows } = await source.usage("visualGen.requestsByModality", query);
-  const byValue = Map.groupBy(rows, ({ key }) => filterValue(key));
-  return (row) => {
-    const visual = sum((byValue.get(filterValue(row.key)) ?? []).map((use) => use.count));
-    return scope === VISUAL_SESSIONS ? row.requests && visual : llmRequests(row, visual);
-  };
-}
+/** Ranks by whichever share is the larger, so that a few busy sessions are not folded away. @param {Weights} whole */
+export const largerShare = (whole) => (/** @type {Weights} */ row) =>
+  Math.max(ratio(row.sessions, whole.sessions) ?? 0, ratio(row.requests, whole.requests) ?? 0);
 
 /**
  * A dimension's known values, and its unknown. When the API cuts the list short, `cut` weighs what
@@ -62,22 +32,30 @@ async function runtimeRequests(source, dimension, scope) {
  * @param {Source} source @param {string} dimension @param {Scope} [scope]
  */
 export async function valuesOf(source, dimension, scope) {
-  const query = source.within(scope);
-  const [{ rows, truncated }, ownRequests] = await Promise.all([
-    source.breakdown(groupedBy(dimension), query),
-    runtimeRequests(source, dimension, scope),
-  ]);
+  const by = groupedBy(dimension);
+  /** @type {{rows: BreakdownRow[], truncated: boolean}} */
+  const { rows, truncated } = await ownRequests(source, "breakdown", { by }, scope);
   const listed = together(rows);
-  const all = truncated ? await source.summary(query) : listed;
+  /** @type {Weights} */
+  const all = truncated ? await ownRequests(source, "summary", {}, scope) : listed;
   const cut = {
     sessions: all.sessions - listed.sessions,
     requests: all.requests && all.requests - (listed.requests ?? 0),
   };
-  const own = withValues(dimension, rows).map((row) => ({ ...row, requests: ownRequests(row) }));
+  const own = withValues(dimension, await markRelays(source, rows, by, source.within(scope))).map(
+    (row) => ({ ...row, selects: [row.filters] }),
+  );
+  const unknowns = own.filter((row) => row.value === null);
   return {
     known: own.filter((row) => row.value !== null),
-    unknown: own.find((row) => row.value === null),
+    unknown: unknowns[0] && {
+      ...unknowns[0],
+      ...together(unknowns),
+      deployments: sum(unknowns.map((row) => row.deployments)),
+      selects: unknowns.map((row) => row.filters),
+    },
     cut: truncated ? [cut] : [],
+    hasRelays: own.some((row) => row.isRelayed && row.value !== null),
   };
 }
 
@@ -89,16 +67,24 @@ export async function valuesOf(source, dimension, scope) {
  * @param {boolean} [options.sessionsOnly]
  * @param {string} [options.absent] What having no value means, when it is not "unknown".
  * @param {string} [options.noun] What the sessions in scope are called.
+ * @param {string} [options.ifNone] What to say if there are none of them.
  * @returns {Loader}
  */
 export const breakdown = (dimension, options = {}) =>
   async function load(source) {
-    const { scope, buckets, sessionsOnly, absent, noun = "session" } = options;
-    const { known, unknown, cut } = await valuesOf(source, dimension, scope);
+    const {
+      scope,
+      buckets,
+      sessionsOnly,
+      absent,
+      noun = "session",
+      ifNone = "No sessions.",
+    } = options;
+    const { known, unknown, cut, hasRelays } = await valuesOf(source, dimension, scope);
     if (absent && unknown) known.push(unknown);
     const apart = absent ? undefined : unknown;
     if (known.length === 0) {
-      return noData(apart ? `Unknown for all ${counted(apart.sessions, noun)}.` : `No ${noun}s.`);
+      return apart ? noData(`Unknown for all ${counted(apart.sessions, noun)}.`) : none(ifNone);
     }
     const order = (/** @type {BreakdownRow} */ row) =>
       buckets ? bucketOrder(filterValue(row.key[0])) : -row.sessions;
@@ -116,7 +102,7 @@ export const breakdown = (dimension, options = {}) =>
     /** @type {(row: (typeof known)[number]) => Bar} */
     const bar = (row) => ({
       name: name(row.value),
-      href: source.page.filterLink(row.filters),
+      href: source.page.filterLink(...row.selects),
       id: filterValue(row.key),
       cells: cells(row),
       apart: row === apart,
@@ -125,11 +111,15 @@ export const breakdown = (dimension, options = {}) =>
     const folded = (name, rows) =>
       rows.length ? [{ name, cells: cells(together(rows)), apart: true }] : [];
 
-    const [top, rest] = topAndRest(known, buckets ? Infinity : SHOWN);
+    const [top, rest] = topAndRest(
+      known,
+      buckets ? Infinity : SHOWN,
+      sessionsOnly ? undefined : largerShare(whole),
+    );
     const last = apart ? [bar(apart)] : [];
     const more = `${count(rest.length)}${cut.length ? "+" : ""} more`;
     const every = [...known.map(bar), ...folded("All the rest", cut), ...last];
-    return {
+    const figure = {
       body: barList(nameOf(dimension), measures, [
         ...top.map(bar),
         ...folded(more, [...rest, ...cut]),
@@ -151,6 +141,7 @@ export const breakdown = (dimension, options = {}) =>
         links: every.map(({ href }) => href),
       },
     };
+    return withNote(figure, hasRelays && !sessionsOnly && RELAYED);
   };
 
 /** @param {Weights} known @param {Weights | undefined} unknown @param {string} noun @param {boolean} [sessionsOnly] */

@@ -1,17 +1,21 @@
 // Figures by UTC day: one measure as a line, or groups as stacked bars.
 
-import { topAndRest } from "../components/bars.js";
-import { noData } from "../components/card.js";
+import { noData, withNote } from "../components/card.js";
 import { chart } from "../components/chart.js";
 import { addDays, daysBetween } from "../lib/days.js";
 import { count, longDay, ratio, shortDay, sum } from "../lib/format.js";
-import { groupedBy, newestFirst, withValues } from "../lib/groups.js";
+import { groupedBy, withValues } from "../lib/groups.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
+import { filtersOn, outcomeFilters } from "../lib/outcomes.js";
+import { colourGroups } from "./colours.js";
+import { noRequests } from "./empty.js";
+import { ownRequests } from "./requests.js";
 
 /** @import { Page } from "../lib/page.js" */
-/** @import { Figure, Filters, Loader, Scope, SeriesRow } from "../lib/types.js" */
+/** @import { Source } from "../lib/source.js" */
+/** @import { Figure, Loader, Scope, SeriesRow } from "../lib/types.js" */
+/** @import { Part } from "./colours.js" */
 
-const COLOURS = 6;
 const FEWEST_DAYS = 7;
 // In a large fleet some session misses a day every day. Less than this share is not a spike.
 const NOTABLE_GAP = 0.05;
@@ -42,25 +46,35 @@ export const timeAxis = (days, today) => ({
  * @property {string} name
  * @property {string} meaning
  * @property {(row: SeriesRow) => number | null} of
+ * @property {(source: Source, rows: SeriesRow[]) => Promise<Figure | false>} [ifEmpty] Stands in for a line that would mislead.
  * @property {boolean} [isRate] A day with no report has no rate, where it has a count of zero.
  * @property {boolean} [shares]
  * @property {boolean} [gaps] Marks the days whose requests built up over earlier ones.
  */
 
-/** @param {Measure} measure @param {Scope} [scope] @returns {Loader} */
-export const dailyLine = (measure, scope) => async (source) => {
-  const { name, meaning, of, isRate, shares, gaps } = measure;
-  const { rows } = await source.series(source.within(scope));
-  if (rows.every((row) => of(row) === null)) return noData("No session reports this.");
+/** @param {Measure} measure @returns {Loader} */
+export const dailyLine = (measure) => async (source) => {
+  const { rows } = await source.series();
+  const empty = await measure.ifEmpty?.(source, rows);
+  if (empty) return empty;
+  const outcomes = outcomeFilters(source.page.route);
+  return withNote(
+    lineOfDays(source.page, rows, measure),
+    outcomes.length > 0 &&
+      `This is no trend: ${filtersOn(outcomes)} selects by how sessions turned out later.`,
+  );
+};
 
+/** @param {Page} page @param {SeriesRow[]} rows @param {Measure} measure @returns {Figure} */
+export function lineOfDays(page, rows, { name, meaning, of, isRate, shares, gaps }) {
   const byDay = new Map(rows.map((row) => [row.day, row]));
-  const days = daysOf(source.page, rows);
+  const days = daysOf(page, rows);
   const values = days.map((day) => {
     const row = byDay.get(day);
     return row ? of(row) : isRate ? null : 0;
   });
   const late = days.map((day) => (gaps && byDay.get(day)?.gapRequests) || 0);
-  const { points, lastIsPartial, caveat } = timeAxis(days, source.page.today);
+  const { points, lastIsPartial, caveat } = timeAxis(days, page.today);
   const marked = late.map((n, at) => n > NOTABLE_GAP * (values[at] ?? 0));
   const rings = marked.some(Boolean)
     ? "\nA ringed day includes requests from a gap in reports."
@@ -91,63 +105,20 @@ export const dailyLine = (measure, scope) => async (source) => {
         day,
         values[at] ?? null,
         ...(gaps ? [late[at] ?? 0] : []),
-        day === source.page.today,
+        day === page.today,
       ]),
     },
   };
-};
-
-/**
- * @typedef {object} Part
- * @property {string} value The empty one is unknown.
- * @property {number} count
- * @property {Filters} [filters] What a click on it selects.
- */
-
-/**
- * Gives the largest groups a colour each, and greys to the rest and to the unknown.
- * @param {Page} page @param {Part[]} parts
- */
-export function colourGroups(page, parts) {
-  /** @type {Map<string, number>} */
-  const totals = new Map();
-  for (const { value, count } of parts) totals.set(value, (totals.get(value) ?? 0) + count);
-  const ranked = [...totals].filter(([value, total]) => value && total).sort((a, b) => b[1] - a[1]);
-  const [top, rest] = topAndRest(
-    ranked.map(([value]) => value),
-    COLOURS - 1,
-  );
-  const filtersOf = new Map(parts.map(({ value, filters }) => [value, filters]));
-  // Values that are not versions stay as they were ranked.
-  const ordered = newestFirst(top, (value) => filtersOf.get(value));
-
-  /** @type {(value: string, colour: string) => {name: string, values: string[], colour: string, href?: string}} */
-  const group = (value, colour) => {
-    const filters = filtersOf.get(value);
-    return {
-      name: valueName(value),
-      values: [value],
-      colour,
-      href: filters && page.filterLink(filters),
-    };
-  };
-  return [
-    ...ordered.map((value, index) => group(value, `--series-${index + 1}`)),
-    ...(rest.length
-      ? [{ name: `${rest.length} more`, values: rest, colour: "--series-rest" }]
-      : []),
-    ...(totals.get("") ? [group("", "--series-unknown")] : []),
-  ];
 }
 
 /**
  * @param {Page} page
  * @param {(Part & {day: string})[]} parts
- * @param {{heading: string, noun: string, shares?: boolean}} options
+ * @param {{of: string, heading: string, noun: string, shares?: boolean}} options `of` is the dimension, or the group of counts.
  * @returns {Figure}
  */
-export function stackedDays(page, parts, { heading, noun, shares }) {
-  const groups = colourGroups(page, parts);
+export function stackedDays(page, parts, { of, heading, noun, shares }) {
+  const groups = colourGroups(page, of, parts);
   if (groups.length === 0) return noData(`No ${noun} were reported.`);
 
   const days = daysOf(page, parts);
@@ -173,7 +144,12 @@ export function stackedDays(page, parts, { heading, noun, shares }) {
         { label: `Number of ${noun}`, kind: "count" },
         { label: `Share of the day's ${noun}`, kind: "share" },
       ],
-      rows: parts.map((p) => [p.day, valueName(p.value), p.count, ratio(p.count, total(p.day))]),
+      rows: parts.map((p) => [
+        p.day,
+        valueName(p.value, of),
+        p.count,
+        ratio(p.count, total(p.day)),
+      ]),
     },
   };
 }
@@ -184,10 +160,20 @@ export function stackedDays(page, parts, { heading, noun, shares }) {
  * @returns {Loader}
  */
 export const dailyShares = (dimension, noun, scope) => async (source) => {
-  const { rows } = await source.series({ by: groupedBy(dimension), ...source.within(scope) });
-  const parts = withValues(dimension, rows).flatMap(({ day, value, filters, [noun]: count }) =>
-    count === null ? [] : { day, value: filterValue(value), filters, count },
+  const query = { by: groupedBy(dimension) };
+  /** @type {{rows: SeriesRow[]}} */
+  const { rows } = await ownRequests(source, "series", query, scope);
+  const parts = withValues(dimension, rows).flatMap(
+    ({ day, value, filters, requests, [noun]: count }) =>
+      count === null ? [] : { day, value: filterValue(value), filters, count, requests },
   );
-  const heading = nameOf(dimension);
-  return stackedDays(source.page, parts, { heading, noun, shares: true });
+  if (noun === "requests" && parts.every(({ count }) => count === 0)) {
+    return noRequests(source, scope);
+  }
+  return stackedDays(source.page, parts, {
+    of: dimension,
+    heading: nameOf(dimension),
+    noun,
+    shares: true,
+  });
 };

@@ -1,11 +1,12 @@
 // A list of names and values from one session's snapshot.
 
 import { scrollBox } from "../components/controls.js";
+import { dimensionNamed } from "../lib/dictionary.js";
 import { h } from "../lib/dom.js";
 import { UNKNOWN, count, duration, moment } from "../lib/format.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
-import { Source } from "../lib/source.js";
 
+/** @import { Source } from "../lib/source.js" */
 /** @import { Json, Key } from "../lib/types.js" */
 
 const MOST_UNSCROLLED = 24;
@@ -17,19 +18,18 @@ const flatten = (values, path = "") =>
   );
 
 /** Names and values. A value that is a dimension leads to the sessions that share it. @param {Source} source @param {string} title @param {Json} values @param {string} prefix */
-export async function factList(source, title, values, prefix) {
-  const known = new Set((await new Source(source.page).fields()).dimensions.map((d) => d.name));
+export function factList(source, title, values, prefix) {
   const entries = flatten(values);
   const fact = (/** @type {[string, Key]} */ [name, value]) => {
     const isSetting = prefix === "setting.";
     const isListed = ["setting.", "metric.", "label."].includes(prefix);
-    const dimension = [prefix + name, ...(isListed ? [] : [name])].find((n) => known.has(n));
+    const dimension = [prefix + name, ...(isListed ? [] : [name])].find(dimensionNamed);
     const key = isSetting && value === null ? "unset" : value;
     const href =
       dimension &&
       key !== null &&
       source.page.route.to("sessions", { [dimension]: filterValue(key) });
-    const text = shown(name, key);
+    const text = shown(name, key, dimension);
     return h(
       "div",
       {},
@@ -50,10 +50,10 @@ export async function factList(source, title, values, prefix) {
   };
 }
 
-/** @param {string} name @param {Key} value */
-function shown(name, value) {
+/** @param {string} name @param {Key} value @param {string} [dimension] */
+function shown(name, value, dimension) {
   if (value === null) return UNKNOWN;
   if (typeof value === "number" && name.endsWith("Sec")) return duration(value);
   if (typeof value === "string" && name.endsWith("Seen")) return `${moment(value)} UTC`;
-  return Number.isInteger(value) ? count(Number(value)) : valueName(value);
+  return Number.isInteger(value) ? count(Number(value)) : valueName(value, dimension);
 }

@@ -17,12 +17,15 @@ export const features = (switches, scope) => async (source) => {
     const href = source.page.filterLink({ [dimension]: true });
     return { name: nameOf(dimension), href, on, off, unknown, share: ratio(on, on + off) };
   };
-  const tallies = (await Promise.all(switches.map(tally))).sort((a, b) => b.on - a.on);
+  const tallies = (await Promise.all(switches.map(tally))).sort(
+    (a, b) => (b.share ?? -1) - (a.share ?? -1),
+  );
   if (tallies.every(({ share }) => share === null)) return noData("No session reports these.");
 
   const bars = tallies.map(({ name, href, on, off, share }) => ({
     name,
     href,
+    length: share ?? 0,
     cells: [
       { count: share === null ? null : on, share },
       { count: on + off, share: null },

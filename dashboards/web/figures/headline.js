@@ -1,10 +1,12 @@
 // The fleet's totals, each against the period before.
 
-import { floorMark, stats, unobservedNote } from "../components/stats.js";
+import { floorMark, hasDeployments, stats, unobservedNote } from "../components/stats.js";
 import { addDays } from "../lib/days.js";
 import { h } from "../lib/dom.js";
 import { compact, count, counted, percent, ratio, shortDay, signed } from "../lib/format.js";
+import { filtersOn, outcomeFilters } from "../lib/outcomes.js";
 import { periodBefore } from "../lib/period.js";
+import { RELAYED, onlyRelays } from "./requests.js";
 
 /** @import { Source } from "../lib/source.js" */
 /** @import { Loader, Summary } from "../lib/types.js" */
@@ -59,11 +61,14 @@ function trend(by, moreIsBad = false) {
 export async function headline(source) {
   const { route, today, period } = source.page;
   const current = source.summary();
-  const [now, live, compared] = await Promise.all([
+  const outcomes = outcomeFilters(route);
+  const [totals, live, compared] = await Promise.all([
     current,
     source.summary({ status: "live" }),
-    changes(source, current),
+    outcomes.length > 0 ? null : changes(source, current),
   ]);
+  const isRelayed = await onlyRelays(source, totals);
+  const now = isRelayed ? { ...totals, requests: null } : totals;
   /** @param {"live" | "silent" | "exited"} status @param {string} label @param {string} [detail] */
   const state = (status, label, detail) => ({
     label,
@@ -80,10 +85,18 @@ export async function headline(source) {
   });
   const figures = [
     { label: "Sessions", value: now.sessions, detail: trend(compared?.sessions) },
-    { label: "Deployments", value: now.deployments, detail: trend(compared?.deployments) },
+    ...(hasDeployments(now)
+      ? [{ label: "Deployments", value: now.deployments, detail: trend(compared?.deployments) }]
+      : []),
     amount("requests", "Requests"),
     amount("errors", "Errors"),
-    state("live", "Live", `in ${counted(now.live && live.deployments, "deployment")}`),
+    state(
+      "live",
+      "Live",
+      now.live > 0 && hasDeployments(live)
+        ? `in ${counted(live.deployments, "deployment")}`
+        : undefined,
+    ),
     state("silent", "Silent"),
     state("exited", "Exited"),
   ];
@@ -95,7 +108,10 @@ export async function headline(source) {
     `${compact(now.sessionsWithUsage)} of ${counted(now.sessions, "session")} report usage.`,
     now.saturatedSessions > 0 && `The counters of ${count(now.saturatedSessions)} are full.`,
     unobservedNote(now, ["requests", "errors"]),
+    isRelayed && RELAYED,
     "Silent is not crashed.",
+    outcomes.length > 0 &&
+      `No change is given: ${filtersOn(outcomes)} selects by how sessions turned out, and earlier ones have had longer.`,
     isCompared &&
       `Before is ${shortDay(compared.earlier.from)} to ${shortDay(compared.earlier.to)}.`,
     isCompared && (period.to ?? today) >= today && "Changes allow for today being partial.",
@@ -109,10 +125,17 @@ export async function headline(source) {
         { label: "This period", kind: "count" },
         { label: "The period before", kind: "count" },
         { label: "Change, like for like", kind: "share" },
+        { label: "Is a lower bound" },
       ],
       rows: [
-        ...names.map((n) => [n, now[n], compared?.before[n] ?? null, compared?.[n] ?? null]),
-        ...states.map((n) => [`${n} now`, now[n], compared?.before[n] ?? null, null]),
+        ...names.map((n) => [
+          n,
+          now[n],
+          compared?.before[n] ?? null,
+          compared?.[n] ?? null,
+          (n === "requests" || n === "errors") && floorMark(now, n) !== "",
+        ]),
+        ...states.map((n) => [`${n} now`, now[n], compared?.before[n] ?? null, null, false]),
       ],
     },
   };

@@ -4,9 +4,11 @@ import { noData } from "../components/card.js";
 import { chart } from "../components/chart.js";
 import { stats } from "../components/stats.js";
 import { count, counted, duration, sum } from "../lib/format.js";
+import { LLM_PHASES, LLM_SESSIONS, VISUAL_PHASES, VISUAL_SESSIONS } from "../lib/names.js";
+import { noRequests } from "./empty.js";
 
 /** @import { Stat } from "../components/stats.js" */
-/** @import { Bin, Figure, Floors, Loader } from "../lib/types.js" */
+/** @import { Bin, Figure, Floors, Loader, Table } from "../lib/types.js" */
 
 // Bins are too fine and too uneven to draw, so they are gathered into six columns a decade.
 const SECONDS = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100, 1e3, 1e4, 1e5, 1e6];
@@ -16,6 +18,7 @@ const EDGES = SECONDS.flatMap((decade) =>
 const UPPER_BOUNDS =
   "Samples from an engine's own buckets count at their upper edges, so these are upper bounds.";
 const ROUNDING = 1 - 1e-9;
+const BINS = "latency bins for this phase";
 
 /** @param {Bin[]} bins */
 function columns(bins) {
@@ -25,7 +28,7 @@ function columns(bins) {
   // Starts on a round edge, from which the ticks count.
   const first = Math.floor(Math.min(...places, EDGES.length) / 3) * 3;
   const drawn = EDGES.slice(first, Math.max(...places) + 2).map((edge, index) => ({
-    tick: `≤ ${duration(edge)}`,
+    tick: duration(edge),
     title: `${duration(EDGES[first + index - 1] ?? 0)} to ${duration(edge)}`,
     count: sum(bounded.filter(({ at }) => at === first + index).map(({ count }) => count)),
   }));
@@ -57,7 +60,8 @@ export function latencyFigure(summary, bins, note) {
   });
   if (summary.atLeast) note += ` ${UPPER_BOUNDS}`;
   const headline = stats([...figures, { label: "Samples", value: summary.count }], { small: true });
-  if (bins.length === 0) return { body: headline, note };
+  const table = latencyTable(figures, summary, bins);
+  if (bins.length === 0) return { body: headline, note, table };
 
   const points = columns(bins);
   const histogram = chart({
@@ -70,24 +74,45 @@ export function latencyFigure(summary, bins, note) {
   return {
     body: [headline, ...histogram],
     note,
-    table: {
-      columns: [
-        { label: "Bin's upper edge", kind: "duration" },
-        { label: "Samples", kind: "count" },
-      ],
-      rows: bins.map(({ le, count }) => [le ?? "overflow", count]),
-    },
+    table,
   };
 }
+
+/** The card's percentiles and count, and then its bins. @param {Stat[]} percentiles @param {{count: number, atLeast?: Record<string, number | null> | null}} summary @param {Bin[]} bins @returns {Table} */
+const latencyTable = (percentiles, { count: samples, atLeast }, bins) => ({
+  columns: [
+    { label: "Figure" },
+    { label: "Bound" },
+    { label: "Duration", kind: "duration" },
+    { label: "Samples", kind: "count" },
+    { label: "Known to be over", kind: "duration" },
+  ],
+  rows: [
+    ...percentiles.map(({ label, bound = "", value }) => [
+      label,
+      bound.trim(),
+      value,
+      null,
+      atLeast?.[label] ?? null,
+    ]),
+    ["All samples", "", null, samples, null],
+    ...bins.map(({ le, count }) =>
+      le === null ? ["Off the scale", "", null, count, null] : ["Bin", "≤", le, count, null],
+    ),
+  ],
+});
 
 /** @param {string} phase @returns {Loader} */
 export const latency = (phase) => async (source) => {
   const { rows, sessionsWithBins, sessionsWithoutBins } = await source.latency(phase);
   const [all] = rows;
-  if (!all)
-    return noData(`${counted(sessionsWithoutBins, "session")} sent no bins for this phase.`);
-  const note = `Merged bins of ${counted(sessionsWithBins, "session")}; ${count(sessionsWithoutBins)} sent none.`;
-  return latencyFigure(all, all.bins, note);
+  if (all) {
+    const note = `Merged bins of ${counted(sessionsWithBins, "session")}; ${count(sessionsWithoutBins)} sent none.`;
+    return latencyFigure(all, all.bins, note);
+  }
+  if (Object.hasOwn(LLM_PHASES, phase)) return noRequests(source, LLM_SESSIONS, BINS);
+  if (Object.hasOwn(VISUAL_PHASES, phase)) return noRequests(source, VISUAL_SESSIONS, BINS);
+  return noData("No session that began in this period reported it.");
 };
 
 /** One tab for each phase. @param {Record<string, string>} phases Their names, by the API's. */

@@ -6,7 +6,7 @@ import { select } from "../components/controls.js";
 import { table } from "../components/table.js";
 import { h } from "../lib/dom.js";
 import { count, counted, sum } from "../lib/format.js";
-import { filterValue, nameOf, valueName } from "../lib/names.js";
+import { FOLDED, filterValue, isUnknown, nameOf, valueName } from "../lib/names.js";
 import { go } from "../lib/route.js";
 
 /** @import { Page } from "../lib/page.js" */
@@ -17,7 +17,10 @@ function headings(rows, side, dimension) {
   const byValue = Map.groupBy(rows, (row) => filterValue(row.key[side]));
   const size = (/** @type {string} */ value) =>
     sum((byValue.get(value) ?? []).map((row) => row.sessions));
-  const known = [...byValue.keys()].filter(Boolean).sort((a, b) => size(b) - size(a));
+  const known = [...byValue.keys()]
+    .filter((value) => !isUnknown(value))
+    .sort((a, b) => size(b) - size(a));
+  const unknown = [...byValue.keys()].filter(isUnknown);
   const [top, rest] = topAndRest(known, 6);
   const single = (/** @type {string} */ value) => ({
     name: valueName(value, dimension),
@@ -26,7 +29,7 @@ function headings(rows, side, dimension) {
   return [
     ...top.map(single),
     ...(rest.length ? [{ name: `${rest.length} more`, values: rest }] : []),
-    ...(byValue.has("") ? [single("")] : []),
+    ...(unknown.length ? [{ ...single(""), values: unknown }] : []),
   ];
 }
 
@@ -46,8 +49,10 @@ export const matrix = (down, across, scope) => async (source) => {
     );
   const most = Math.max(...lines.flatMap((l) => columns.map((c) => sessions(l.values, c.values))));
   /** @param {Record<string, string[]>} filters @param {string} text @param {number} [heat] */
-  const link = (filters, text, heat) =>
-    h("a", { href: source.page.route.with(filters), class: heat && "heat", "--heat": heat }, text);
+  const link = (filters, text, heat) => {
+    const href = !Object.values(filters).flat().includes(FOLDED) && source.page.route.with(filters);
+    return h("a", { href, class: heat && "heat", "--heat": heat }, text);
+  };
 
   const body = table(
     `Sessions by ${nameOf(down)} and ${nameOf(across)}`,
@@ -104,6 +109,7 @@ export function pairsCard(page, dimensions, scope) {
   const across = picker("columns", "Columns", others);
   return card(page, "Options that go together", matrix(down.chosen, across.chosen, scope), {
     wide: true,
+    subject: `${nameOf(down.chosen)} with ${nameOf(across.chosen)}`,
     aside: h("div", { class: "row muted" }, down.input, "with", across.input),
   });
 }

@@ -5,6 +5,9 @@
 // Collectors under different prefixes of one origin have different tokens.
 const TOKEN_KEY = `hushbeat token ${new URL(".", location.href).pathname}`;
 
+// Longer than the collector gives a query, so only a hung collector or connection takes this long.
+const ANSWER_TIME_MS = 60_000;
+
 const storage = tabStorage();
 
 /** A browser that blocks cookies refuses its storage too. The token then lasts until a reload. */
@@ -35,6 +38,11 @@ export class ApiError extends Error {
     this.status = status;
     this.code = code;
   }
+
+  /** The token is missing, wrong, or of another kind. */
+  get needsToken() {
+    return this.code === "unauthorized" || this.code === "forbidden";
+  }
 }
 
 let clockSkewMs = 0;
@@ -51,18 +59,22 @@ export function apiUrl(path, query = {}) {
   return url.href;
 }
 
-/** With a body, it is a POST. @param {string} url @param {AbortSignal} [signal] @param {string} [body] */
-export async function fetchText(url, signal, body) {
+/**
+ * @param {string} url @param {AbortSignal} [signal]
+ * @param {{method?: string, body?: string, token?: string}} [request] A token replaces the reader's.
+ */
+export async function fetchText(url, signal, { method, body, token: given } = {}) {
   // Not in `Authorization`, where it would replace a proxy's basic auth. Sent even if empty, so
   // that the collector refuses with 403: at a 401, the browser would forget the proxy's password.
-  const headers = { "Hushbeat-Token": token.get() ?? "" };
+  const headers = { "Hushbeat-Token": given ?? token.get() ?? "" };
+  const deadline = AbortSignal.timeout(ANSWER_TIME_MS);
   let response, text;
   try {
     response = await fetch(url, {
-      method: body ? "POST" : "GET",
+      method,
       headers,
       body,
-      signal,
+      signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
       cache: "no-store",
     });
     text = await response.text();

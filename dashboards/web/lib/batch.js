@@ -39,7 +39,8 @@ export class Batcher {
   async #send(batch) {
     const queries = batch.map(({ url }) => `/api/v1/${url.slice(apiUrl("").length)}`);
     try {
-      const text = await fetchText(apiUrl("batch"), this.#signal, JSON.stringify({ queries }));
+      const request = { method: "POST", body: JSON.stringify({ queries }) };
+      const text = await fetchText(apiUrl("batch"), this.#signal, request);
       const { answers } = JSON.parse(text);
       batch.forEach(({ resolve, reject }, position) => {
         const { status, body } = answers[position];

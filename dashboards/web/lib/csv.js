@@ -16,11 +16,26 @@ function toCsv({ columns, rows }) {
   return [header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("");
 }
 
-/** @param {string} title @param {Table} table */
-export function downloadCsv(title, table) {
+// Most file systems take 255 bytes.
+const MOST_NAME_CHARACTERS = 220;
+
+/** @param {string[]} parts */
+function fileName(parts) {
+  const safe = (/** @type {string} */ part) =>
+    part
+      .toLowerCase()
+      .replace(/[^\w.=+]+/g, "-")
+      .replace(/^-|-$/g, "");
+  const name = `hushbeat-${parts.map(safe).join("_")}`;
+  const isCut = name.length > MOST_NAME_CHARACTERS;
+  return `${name.slice(0, MOST_NAME_CHARACTERS)}${isCut ? "_and-more" : ""}.csv`;
+}
+
+/** @param {string[]} subject What the table is of, for the file's name. @param {Table} table */
+export function downloadCsv(subject, table) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([toCsv(table)], { type: "text/csv" }));
-  link.download = `hushbeat-${title.toLowerCase().replace(/\W+/g, "-")}.csv`;
+  link.download = fileName(subject);
   link.click();
   URL.revokeObjectURL(link.href);
 }

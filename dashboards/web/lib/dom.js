@@ -60,7 +60,13 @@ export function refill(element, ...children) {
   if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
   if (twin instanceof HTMLInputElement && focused instanceof HTMLInputElement) {
     if (twin.type !== "search") return;
-    twin.value = focused.value;
+    // Only text that the URL does not know of yet is kept: after Back, the URL's is the right one.
+    const typed = focused.value.trim();
+    if (typed !== focused.defaultValue || typed === twin.value) twin.value = focused.value;
     twin.setSelectionRange(focused.selectionStart, focused.selectionEnd);
   }
 }
+
+/** Text in which backticks mark code, as in the API's descriptions. @param {string} text */
+export const prose = (text) =>
+  text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));

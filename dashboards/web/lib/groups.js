@@ -2,7 +2,7 @@
 //
 // Two products may have the same version, so versions are always grouped by product too.
 
-import { filterValue } from "./names.js";
+import { filterValue, isUnknown } from "./names.js";
 import { byRelease } from "./versions.js";
 
 /** @import { Filters, Key } from "./types.js" */
@@ -11,7 +11,7 @@ import { byRelease } from "./versions.js";
 export const groupedBy = (dimension) => (dimension === "version" ? "product,version" : dimension);
 
 /**
- * Gives each row one value and its filters. Among several products, a version names its own.
+ * Gives each row one value, null if unknown, and its filters. Among several products, a version names its own.
  * @template {{key: Key[]}} Row
  * @param {string} dimension @param {Row[]} rows Asked for with `groupedBy`.
  * @returns {(Row & {value: Key, filters: Filters})[]}
@@ -20,7 +20,9 @@ export function withValues(dimension, rows) {
   const isMixed = rows.some(({ key }) => key[0] !== rows[0]?.key[0]);
   return rows.map((row) => {
     const [first = null, version = null] = row.key;
-    if (dimension !== "version") return { ...row, value: first, filters: { [dimension]: first } };
+    if (dimension !== "version") {
+      return { ...row, value: isUnknown(first) ? null : first, filters: { [dimension]: first } };
+    }
     const value = isMixed ? `${filterValue(first)} ${filterValue(version) || "unknown"}` : version;
     return { ...row, value, filters: { product: first, version } };
   });

@@ -1,6 +1,6 @@
 // The words that the pages use for the API's dimensions, values and phases.
 
-import { count } from "./format.js";
+import { bucketName } from "./buckets.js";
 
 /** @import { Key } from "./types.js" */
 
@@ -13,6 +13,8 @@ const NAMES = {
   disaggRole: "Role",
   enableAutotune: "Autotune",
   enableFullgraph: "Full graph",
+  errorCategory: "Cause",
+  failedModelComponent: "Model part",
   gpuName: "GPU",
   gpuMemoryMB: "GPU memory (MiB)",
   ingressPoint: "Entry point",
@@ -52,31 +54,46 @@ export function nameOf(name) {
 export const filterValue = (key) =>
   key == null ? "" : typeof key === "string" ? key : JSON.stringify(key);
 
-/** @type {Record<string, string>} */
-const UNITS = { m: " min", h: " h", d: " d", b: "B" };
-const BUCKET = /^(le|gt)_(-?[\d.]+)([mhdb])?$/;
+/** Some senders spell out that they do not know, which says no more than a null. @param {Key | undefined} key */
+export const isUnknown = (key) => key == null || key === "" || key === "unknown";
+
+/** Where an answer would be too long, the API adds the rarer values up under this key. No filter selects them. */
+export const FOLDED = "(rest)";
 
 // A machine without a GPU reports no name for it, just as a session that never said.
 const OF_GPU = ["gpuName", "cudaVersion"];
 
 /**
  * A key or a bucket in words. Other values stay as the API spells them.
- * @param {Key | undefined} key @param {string} [dimension]
+ * @param {Key | undefined} key @param {string} [of] Its dimension, or its group of counts.
  */
-export function valueName(key, dimension = "") {
+export function valueName(key, of = "") {
+  if (isUnknown(key)) return OF_GPU.includes(of) ? "None or unknown" : "Unknown";
   const text = filterValue(key);
-  const [, side, edge, unit = ""] = BUCKET.exec(text) ?? [];
-  if (!side) return text || (OF_GPU.includes(dimension) ? "None or unknown" : "Unknown");
-  if (text === "le_0") return "0";
-  const number = Number.isInteger(Number(edge)) ? count(Number(edge)) : edge;
-  return `${side === "le" ? "Up to" : "Over"} ${number}${UNITS[unit] ?? ""}`;
+  return bucketName(text, of) ?? text.replace(FOLDED, "(rarer values)");
 }
 
-/** Orders buckets by their edges, and anything else after them. @param {string} label */
-export function bucketOrder(label) {
-  const [, side, edge, unit] = BUCKET.exec(label) ?? [];
-  if (!side) return Number.MAX_VALUE;
-  return Number(edge) * (unit === "d" ? 1440 : unit === "h" ? 60 : 1) + (side === "gt" ? 0.001 : 0);
+/** @type {Record<string, string>} */
+export const RUNTIME_NAMES = { llm: "LLM", visualGen: "VisualGen" };
+
+/** A group of counts: `llm.errors` is "LLM errors". @param {string} of */
+export function groupName(of) {
+  const [runtime = ""] = of.split(".");
+  if (!Object.hasOwn(RUNTIME_NAMES, runtime)) return nameOf(of);
+  return `${RUNTIME_NAMES[runtime]} ${nameOf(of).toLowerCase()}`;
+}
+
+/** A filter in words: its subject, and its values. @param {string} name @param {string[]} values */
+export function filterWords(name, values) {
+  if (name !== "counted") {
+    const names = new Set(values.map((value) => valueName(value, name)));
+    return { subject: `${nameOf(name)} is`, chosen: [...names].join(" or ") };
+  }
+  const counts = values.map((value) => {
+    const [of = "", ...label] = value.split(":");
+    return groupName(of) + (label.length ? `: ${valueName(label.join(":"), of)}` : "");
+  });
+  return { subject: "Sessions with", chosen: counts.join(" and ") };
 }
 
 export const LLM_PHASES = {

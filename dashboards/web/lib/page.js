@@ -5,13 +5,13 @@ import { ApiError, now } from "./api.js";
 import { Batcher } from "./batch.js";
 import { dayOf } from "./days.js";
 import { fill, h } from "./dom.js";
-import { filterValue } from "./names.js";
+import { FOLDED, filterValue } from "./names.js";
 import { periodOf } from "./period.js";
 import { OutOfScope, Source } from "./source.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Route } from "./route.js" */
-/** @import { Filters } from "./types.js" */
+/** @import { Filters, Key } from "./types.js" */
 
 export class Page {
   /** @type {ApiError[]} */
@@ -61,9 +61,23 @@ export class Page {
     return JSON.stringify(await Promise.allSettled(urls.map((url) => this.#answers.get(url))));
   }
 
-  /** A link that narrows every page to these values. @param {Filters} keys */
-  filterLink(keys) {
-    const filters = Object.entries(keys).map(([name, key]) => [name, filterValue(key)]);
-    return this.route.with(Object.fromEntries(filters));
+  /** A link that narrows every page to these values. @param {Filters[]} alternatives */
+  filterLink(...alternatives) {
+    const filters = anyOf(alternatives);
+    return filters && this.route.with(filters);
   }
+
+  /** A link to the sessions that have these values. @param {Filters[]} alternatives */
+  sessionsLink(...alternatives) {
+    const filters = anyOf(alternatives);
+    return filters && this.route.to("sessions", filters);
+  }
+}
+
+/** Each dimension, with its values in any of them. Undefined if no filter can say that. @param {Filters[]} alternatives */
+function anyOf(alternatives) {
+  if (alternatives.flatMap(Object.values).includes(FOLDED)) return undefined;
+  const byName = Map.groupBy(alternatives.flatMap(Object.entries), ([name]) => name);
+  const values = (/** @type {[string, Key][]} */ own) => own.map(([, key]) => filterValue(key));
+  return Object.fromEntries([...byName].map(([name, own]) => [name, [...new Set(values(own))]]));
 }

@@ -40,6 +40,17 @@ export function periodOf(route, today, lastReportDay) {
   return days ? { name, from: addDays(today, 1 - days), to: today } : { name, from, to };
 }
 
+/** What is wrong with the URL's dates, if anything. @param {Route} route */
+export function periodFault({ params }) {
+  const [from, to, name] = ["from", "to", "period"].map((key) => params.get(key));
+  for (const [key, day] of Object.entries({ from, to })) {
+    if (day && !isDay(day)) return `“${key}” must be a day such as 2026-11-30, and is “${day}”.`;
+  }
+  if (from && to && from > to) return `The period begins on ${from}, after its end on ${to}.`;
+  if (!name || Object.hasOwn(PRESETS, name)) return null;
+  return `“period” must be one of ${Object.keys(PRESETS).join(", ")}, and is “${name}”.`;
+}
+
 /** As many days again, ending the day before `from`. @param {string} from @param {string} to */
 export const periodBefore = (from, to) => ({
   from: addDays(from, -dayCount(from, to)),

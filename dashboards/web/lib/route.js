@@ -28,6 +28,16 @@ export class Route {
     return this.params.get(OPTION + name);
   }
 
+  /** Changes an option in place, for the links that are made from now on. @param {string} name @param {string} value */
+  setOption(name, value) {
+    if (value) this.params.set(OPTION + name, value);
+    else this.params.delete(OPTION + name);
+  }
+
+  get href() {
+    return link(this.path, this.params, {});
+  }
+
   /** A link to this page with other filters or dates, from its first row. @param {Changes} changes */
   with(changes) {
     return link(this.path, this.params, { [`${OPTION}cursor`]: null, ...changes });

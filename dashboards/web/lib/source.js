@@ -1,6 +1,7 @@
 // One figure's way to the API: it applies the reader's dates and filters, and remembers its calls.
 
 import { apiUrl } from "./api.js";
+import { filterWords } from "./names.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Page } from "./page.js" */
@@ -12,6 +13,9 @@ export class OutOfScope extends Error {}
 export class Source {
   /** @type {string[]} */
   urls = [];
+
+  /** How a figure's numbers follow from several calls. @type {T.Derivation[]} */
+  derivations = [];
 
   /** @param {Page} page */
   constructor(page) {
@@ -36,10 +40,28 @@ export class Source {
     const entries = Object.entries(scope).map(([name, values]) => {
       const chosen = this.page.route.params.getAll(name);
       const left = values.filter((value) => chosen.length === 0 || chosen.includes(value));
-      if (left.length === 0) throw new OutOfScope("The filters leave no session of this kind.");
+      if (left.length === 0) {
+        const { subject, chosen: wanted } = filterWords(name, values);
+        throw new OutOfScope(`The filters leave no session whose ${subject} ${wanted}.`);
+      }
       return /** @type {const} */ ([name, left]);
     });
     return Object.fromEntries(entries);
+  }
+
+  /** Like `within`, but null where the filters leave nothing. @param {T.Scope} scope */
+  overlap(scope) {
+    try {
+      return this.within(scope);
+    } catch (error) {
+      if (error instanceof OutOfScope) return null;
+      throw error;
+    }
+  }
+
+  /** For calls that only decide what to ask or say, which a card's API dialog leaves out. */
+  get unlisted() {
+    return new Source(this.page);
   }
 
   /** @param {Query} [query] @returns {Promise<T.Summary>} */
@@ -72,3 +94,6 @@ export class Source {
     return this.get("fields");
   }
 }
+
+/** A query that lifts these filters of the reader's. @param {string[]} names @returns {Query} */
+export const without = (names) => Object.fromEntries(names.map((name) => [name, null]));

@@ -66,7 +66,8 @@
  * @property {string} name
  * @property {string} group
  * @property {string} description
- * @property {string[]} [products]
+ * @property {Value[]} values
+ * @property {string[]} products Those whose manifests list a setting or a metric.
  *
  * @typedef {object} Metric
  * @property {string} name
@@ -112,6 +113,11 @@
  * @property {Child} body
  * @property {string} [note] What was counted, and out of what.
  * @property {Table} [table] Every value exactly, with nothing folded into "others".
+ *
+ * @typedef {object} Derivation
+ * @property {string} caption
+ * @property {string[]} urls
+ * @property {string} jq A program over the array of their answers.
  *
  * @typedef {(source: Source) => Promise<Figure>} Loader
  */

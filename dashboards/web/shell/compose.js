@@ -1,9 +1,11 @@
 // Decides what the reader sees at a route: a page of figures, or what stands in its way.
 
-import { failure, notice } from "../components/notices.js";
+import { deadEnd, failure, notice } from "../components/notices.js";
 import { ApiError, apiUrl, fetchText, token } from "../lib/api.js";
+import { loadDictionary } from "../lib/dictionary.js";
 import { h } from "../lib/dom.js";
 import { Page } from "../lib/page.js";
+import { periodFault } from "../lib/period.js";
 import { Source } from "../lib/source.js";
 import { VIEWS } from "../views.js";
 import { session } from "../views/session.js";
@@ -21,25 +23,33 @@ import { welcome } from "./welcome.js";
  * @property {Child} content
  * @property {Page} [page] Its parts may still be loading.
  * @property {ApiError} [error] Why there is no page.
+ * @property {string} [redirect] The link to show in its place.
  */
 
 /** @param {Route} route @param {AbortSignal} signal @returns {Promise<Screen>} */
 export async function compose(route, signal) {
   try {
-    const newest = JSON.parse(await fetchText(apiUrl("sessions", { limit: 1 }), signal))
-      .sessions[0];
+    const [latest] = await Promise.all([
+      fetchText(apiUrl("sessions", { limit: 1 }), signal),
+      loadDictionary(signal),
+    ]);
+    const [newest] = JSON.parse(latest).sessions;
     const page = new Page(route, newest?.lastSeen.slice(0, 10) ?? "", signal);
 
-    const [, id] = /^sessions\/([\w-]+)$/.exec(route.path) ?? [];
-    if (id) return { title: `Session ${id.slice(0, 8)}`, content: await session(page, id), page };
+    const [, id] = /^sessions\/(.+)$/.exec(route.path) ?? [];
+    if (id) return await sessionScreen(page, id);
 
     const view = Object.hasOwn(VIEWS, route.path) ? VIEWS[route.path] : undefined;
     if (!view) return missing(route, "No such page", "The link may be mistyped.");
     if (!newest && !view.needsNoSessions) return { title: "Welcome", content: welcome() };
 
-    const cards = h("div", { class: "cards" }, await view.cards(page, new Source(page)));
     const head = toolbar(page, view.title, view.subtitle);
-    const content = [...head, !view.needsNoSessions && nothingLeft(page, view), cards];
+    const fault = periodFault(route);
+    if (fault) return { title: view.title, content: [...head, badDates(route, fault)] };
+
+    const cards = h("div", { class: "cards" }, await view.cards(page, new Source(page)));
+    const isSelection = !view.needsNoSessions && !view.ignoresFilters?.(route);
+    const content = [...head, isSelection && nothingLeft(page, view), cards];
     return { title: view.title, content, page };
   } catch (error) {
     if (error instanceof ApiError) return obstacle(route, error);
@@ -48,9 +58,38 @@ export async function compose(route, signal) {
   }
 }
 
+/** Lists show only the start of an id, so a link may have no more. @param {Page} page @param {string} id @returns {Promise<Screen>} */
+async function sessionScreen(page, id) {
+  const { route } = page;
+  const digits = id.replaceAll("-", "");
+  if (!/^[\da-f]{1,32}$/i.test(digits)) {
+    return missing(route, "No such session", "An id has 32 digits, from 0 to 9 and a to f.");
+  }
+  if (digits.length === 32) {
+    return { title: `Session ${id.slice(0, 8)}`, content: await session(page, id), page };
+  }
+  const { sessions, total } = await new Source(page).get("sessions", { search: digits, limit: 1 });
+  if (total === 0) return missing(route, "No such session", `No session's id begins with ${id}.`);
+  const redirect =
+    total === 1
+      ? route.to(`sessions/${sessions[0].sessionId}`)
+      : route.to("sessions", {}, { search: digits });
+  return { title: "Sessions", content: null, redirect };
+}
+
+/** @param {Route} route @param {string} fault */
+function badDates(route, fault) {
+  const href = route.with({ period: null, from: null, to: null });
+  return deadEnd(
+    "This link cannot be used",
+    fault,
+    h("a", { class: "button", href }, "Clear the dates"),
+  );
+}
+
 /** @param {Route} route @param {ApiError} error @returns {Screen} */
 function obstacle(route, error) {
-  if (error.code === "unauthorized" || error.code === "forbidden") {
+  if (error.needsToken) {
     const refused = token.get() !== null;
     token.forget();
     return { title: "Sign in", content: signIn(refused), error };
@@ -72,33 +111,24 @@ const missing = (route, title, why) => ({
   ),
 });
 
-/** One message in place of a page of empty cards, which the style sheet then hides. @param {Page} page @param {View} view */
+/** One message in place of a page of empty cards. @param {Page} page @param {View} view */
 const nothingLeft = (page, { title, scope }) =>
   page.live(async (source) => {
     const { route, period } = page;
     const filtered = Object.keys(route.filters).length > 0;
     const clear =
       filtered && h("a", { class: "button", href: route.withoutFilters() }, "Clear the filters");
-    /** @param {string} heading @param {string} text @param {Child[]} ways */
-    const message = (heading, text, ...ways) =>
-      h(
-        "section",
-        { class: "card nothing-left" },
-        h("h2", {}, heading),
-        h("p", { class: "muted" }, text),
-        h("div", { class: "row" }, ...ways),
-      );
     try {
       if ((await source.summary(source.within(scope))).sessions > 0) return null;
     } catch (error) {
       if (error instanceof ApiError && error.status === 400) {
-        return message("This link cannot be used", error.message, clear);
+        return deadEnd("This link cannot be used", error.message, clear);
       }
       // The cards say so themselves.
       if (error instanceof ApiError) return null;
     }
     const allTime = route.with({ period: "all", from: null, to: null });
-    return message(
+    return deadEnd(
       scope ? `No ${title} sessions` : "No sessions",
       filtered ? "None matches the filters in this period." : "None reported in this period.",
       clear,

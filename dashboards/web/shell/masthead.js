@@ -1,6 +1,5 @@
 // The bar at the top: the name, a link to each page, and signing out.
 
-import { reload } from "../components/notices.js";
 import { token } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { VIEWS } from "../views.js";
@@ -18,10 +17,7 @@ export function masthead(route) {
     ),
   );
   const skip = () => document.querySelector("main")?.focus();
-  const signOut = () => {
-    token.forget();
-    reload();
-  };
+  const signOut = () => dispatchEvent(new Event("hushbeat:sign-out"));
   return [
     h("button", { class: "skip", onclick: skip }, "Skip to the page"),
     h(

@@ -5,7 +5,7 @@ import { openDialog } from "../components/dialog.js";
 import { addDays } from "../lib/days.js";
 import { h } from "../lib/dom.js";
 import { longDay } from "../lib/format.js";
-import { nameOf, valueName } from "../lib/names.js";
+import { filterWords } from "../lib/names.js";
 import { PRESETS } from "../lib/period.js";
 import { go } from "../lib/route.js";
 import { openFilterDialog } from "./filter-dialog.js";
@@ -46,8 +46,9 @@ function periodPicker(page) {
 
 /** @param {Page} page */
 function openDaysDialog({ period, today, route }) {
-  const from = h("input", { type: "date", value: period.from ?? addDays(today, -29) });
-  const to = h("input", { type: "date", value: period.to ?? today });
+  const day = (/** @type {string} */ value) =>
+    h("input", { type: "date", max: "9999-12-31", value });
+  const [from, to] = [day(period.from ?? addDays(today, -29)), day(period.to ?? today)];
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     const days = [from.value, to.value];
@@ -72,15 +73,10 @@ function openDaysDialog({ period, today, route }) {
 function chips({ route }) {
   const filters = Object.entries(route.filters);
   const chip = (/** @type {[string, string[]]} */ [name, values]) => {
-    const chosen = values.map((value) => valueName(value, name)).join(" or ");
-    const label = `Remove the filter ${nameOf(name)} is ${chosen}`;
+    const { subject, chosen } = filterWords(name, values);
+    const label = `Remove the filter ${subject} ${chosen}`;
     const href = route.with({ [name]: null });
-    return h(
-      "a",
-      { class: "chip", href, "aria-label": label },
-      `${nameOf(name)} is `,
-      h("b", {}, chosen),
-    );
+    return h("a", { class: "chip", href, "aria-label": label }, `${subject} `, h("b", {}, chosen));
   };
   return (
     filters.length > 0 &&

@@ -4,6 +4,11 @@ import { snippet } from "../components/controls.js";
 import { notice } from "../components/notices.js";
 import { h } from "../lib/dom.js";
 
+// Without the option, `import` would fill the default database, which may not be the one served. The
+// page is not told that one's URL, since it may hold a password, so the shell insists on it.
+const IMPORT = `hushbeat-collector import reports.jsonl \\
+  --database "\${HUSHBEAT_DATABASE:?give it the URL that serve was given}"`;
+
 export function welcome() {
   const base = new URL(".", location.href).href.replace(/\/$/, "");
   /** @param {string} title @param {string} command */
@@ -17,7 +22,14 @@ export function welcome() {
       `HUSHBEAT_ENDPOINT=${base} \\\n  hushbeat-engine serve HuggingFaceTB/SmolLM2-135M-Instruct`,
     ),
     way("vLLM", `VLLM_USAGE_STATS_SERVER=${base}/ingest/vllm \\\n  vllm serve MODEL`),
-    way("Reports saved to a file", "hushbeat-collector import reports.jsonl"),
+    way("Reports saved to a file", IMPORT),
+    h(
+      "p",
+      {},
+      "Run that on the collector's machine, with ",
+      h("code", {}, "HUSHBEAT_DATABASE"),
+      " set to the database that it serves. If it was started without one, leave the option out, and run it as the same user.",
+    ),
     h(
       "p",
       {},

@@ -1,12 +1,12 @@
 // Data: how far the other pages can be trusted, and every field that can be collected.
 
-import { card, noData } from "../components/card.js";
-import { searchList } from "../components/search-list.js";
+import { card, noData, none } from "../components/card.js";
 import { stats, statsTable } from "../components/stats.js";
-import { dataTable, table, twoLines } from "../components/table.js";
+import { dataTable } from "../components/table.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
-import { h } from "../lib/dom.js";
-import { count, counted, ratio, sum } from "../lib/format.js";
+import { dictionaryTabs } from "../figures/dictionary.js";
+import { counted, ratio, sum } from "../lib/format.js";
+import { REASONS } from "../lib/glossary.js";
 import { nameOf } from "../lib/names.js";
 
 /** @import { Stat } from "../components/stats.js" */
@@ -14,7 +14,6 @@ import { nameOf } from "../lib/names.js";
 /** @import { Json, Loader, Table } from "../lib/types.js" */
 
 const KEY_DIMENSIONS = ["product", "version", "model", "gpuName", "cudaVersion", "runtimeKind"];
-const SHOWN_VALUES = 12;
 
 /** @type {import("../views.js").View} */
 export const data = {
@@ -29,16 +28,7 @@ export const data = {
       ...breakdowns({ "Initial report": "initialReport", Schema: "schemaVersion" }),
       Status: breakdown("status"),
     }),
-    card(
-      page,
-      "Dictionary",
-      {
-        Fields: dictionary("fields"),
-        Filters: dictionary("dimensions"),
-        Metrics: dictionary("metrics"),
-      },
-      { wide: true },
-    ),
+    card(page, "Dictionary", dictionaryTabs, { wide: true }),
   ],
 };
 
@@ -78,16 +68,17 @@ async function totals(source) {
 /** @type {Loader} */
 async function rejections(source) {
   const { rows } = await quality(source);
-  if (rows.length === 0) {
-    return { body: h("p", { class: "no-data" }, "Nothing was refused or dropped in this period.") };
-  }
-  const names = ["outcome", "reason", "field", "product", "version", "lastDay"];
+  if (rows.length === 0) return none("Nothing was refused or dropped in this period.");
+  const names = ["outcome", "reason", "meaning", "field", "product", "version", "lastDay"];
   /** @type {Table} */
   const all = {
     columns: [...names.map((name) => ({ label: nameOf(name) })), { label: "Times", kind: "count" }],
-    rows: rows.map((row) => [...names.map((name) => row[name]), row.count]),
+    rows: rows.map((row) => [
+      ...names.map((name) => (name === "meaning" ? (REASONS[row.reason] ?? null) : row[name])),
+      row.count,
+    ]),
   };
-  const body = dataTable("Refused and dropped values", all, "tall");
+  const body = dataTable("Refused and dropped values", all, "tall reasons");
   return { body, note: "A field is named only if it is one of the schema's.", table: all };
 }
 
@@ -125,48 +116,3 @@ async function unknowns(source) {
     table: gaps,
   };
 }
-
-const DICTIONARY_NOTES = {
-  fields: [
-    "field",
-    ", and the settings that the Filters tab lists. Whatever else is sent is dropped.",
-  ],
-  dimensions: ["dimension", " that every page and API call can be filtered on."],
-  metrics: ["metric", " that the products' manifests declare."],
-};
-
-/** @param {keyof typeof DICTIONARY_NOTES} part @returns {Loader} */
-const dictionary = (part) => async (source) => {
-  /** @type {Json[]} */
-  const entries = (await source.fields())[part];
-  const line = (/** @type {Json} */ { name, type, group, kind, description, values }) => {
-    const more = values.length - SHOWN_VALUES;
-    const listed = values
-      .slice(0, SHOWN_VALUES)
-      .map((/** @type {unknown} */ v) => (v === "" ? '""' : v));
-    const allowed = `${listed.join(", ")}${more > 0 ? `, and ${count(more)} more` : ""}`;
-    return [twoLines(h("code", {}, name), type ?? group ?? kind), twoLines(description, allowed)];
-  };
-  const draw = (/** @type {Json[]} */ matches) =>
-    table(
-      "Entries",
-      [{ label: "Name" }, { label: "Meaning and values" }],
-      matches.map(line),
-      "tall prose",
-    );
-  const [noun = "", rest] = DICTIONARY_NOTES[part];
-  const textOf = (/** @type {Json} */ e) => `${e.name} ${e.description} ${e.values.join(" ")}`;
-  return {
-    body: searchList("Search names, meanings and values", entries, textOf, draw),
-    note: `${counted(entries.length, noun)}${rest}`,
-    table: {
-      columns: ["Name", "Kind", "Meaning", "Values"].map((label) => ({ label })),
-      rows: entries.map((e) => [
-        e.name,
-        e.type ?? e.group ?? e.kind,
-        e.description,
-        e.values.join(" "),
-      ]),
-    },
-  };
-};

@@ -1,18 +1,19 @@
 // LLM: the models that serve text and speech, how they are laid out, and how they answer.
 
-import { card } from "../components/card.js";
-import { floorMark, stats, statsTable, unobservedNote } from "../components/stats.js";
-import { breakdown, breakdowns, llmRequests } from "../figures/breakdown.js";
+import { card, withNote } from "../components/card.js";
+import { floorMark, sessionsStat, stats, statsTable, unobservedNote } from "../components/stats.js";
+import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { usage } from "../figures/counts.js";
 import { dailyShares } from "../figures/daily.js";
 import { features } from "../figures/features.js";
 import { latencies } from "../figures/latency.js";
 import { matrix, pairsCard } from "../figures/matrix.js";
-import { count, counted, ratio, sum } from "../lib/format.js";
+import { RELAYED, onlyRelays, ownRequests } from "../figures/requests.js";
+import { count, counted, ratio } from "../lib/format.js";
 import { LLM_PHASES, LLM_SESSIONS as scope } from "../lib/names.js";
 
 /** @import { Stat } from "../components/stats.js" */
-/** @import { Loader } from "../lib/types.js" */
+/** @import { Loader, Summary } from "../lib/types.js" */
 
 const SWITCHES = [
   "cuda_graphs",
@@ -79,21 +80,16 @@ export const llm = {
 
 /** @type {Loader} */
 async function totals(source) {
-  const query = source.within(scope);
-  const [all, visual] = await Promise.all([
-    source.summary(query),
-    source.usage("visualGen.requestsByModality", query),
-  ]);
-  // A process with both runtimes brings its images along.
-  const requests = llmRequests(all, sum(visual.rows.map((row) => row.count)));
+  /** @type {Summary} */
+  const own = await ownRequests(source, "summary", {}, scope);
+  const isRelayed = await onlyRelays(source, own, source.within(scope));
+  const all = isRelayed
+    ? { ...own, requests: null, promptTokens: null, generatedTokens: null }
+    : own;
   /** @type {Stat[]} */
   const figures = [
-    {
-      label: "Sessions",
-      value: all.sessions,
-      detail: `in ${counted(all.deployments, "deployment")}`,
-    },
-    { label: "Requests", value: requests, bound: floorMark(all, "requests") },
+    sessionsStat(all),
+    { label: "Requests", value: all.requests, bound: floorMark(all, "requests") },
     { label: "Prompt tokens", value: all.promptTokens, bound: floorMark(all, "tokens") },
     { label: "Generated tokens", value: all.generatedTokens, bound: floorMark(all, "tokens") },
     {
@@ -106,7 +102,7 @@ async function totals(source) {
   ];
   return {
     body: stats(figures),
-    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} report usage. A disaggregated request counts once, at its generation server. ${unobservedNote(all, ["requests", "tokens", "reusedTokens"])}`,
+    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} report usage. ${isRelayed ? RELAYED : "A disaggregated request counts once, at its generation server."} ${unobservedNote(all, ["requests", "tokens", "reusedTokens"])}`,
     table: statsTable(figures),
   };
 }
@@ -115,7 +111,7 @@ async function totals(source) {
 async function finishReasons(source) {
   const [figure, all] = await Promise.all([
     usage("llm.finishReason")(source),
-    source.summary(source.within(scope)),
+    source.unlisted.summary(source.within(scope)),
   ]);
-  return { ...figure, note: `${figure.note ?? ""} ${unobservedNote(all, ["cancellations"])}` };
+  return withNote(figure, unobservedNote(all, ["cancellations"]));
 }

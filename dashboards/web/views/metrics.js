@@ -2,9 +2,12 @@
 
 import { barList } from "../components/bars.js";
 import { card, noData, panel } from "../components/card.js";
+import { stats } from "../components/stats.js";
 import { dataTable } from "../components/table.js";
 import { breakdown } from "../figures/breakdown.js";
+import { PERCENTILES_COLUMN, percentiles, percentilesIn } from "../figures/counts.js";
 import { stackedDays } from "../figures/daily.js";
+import { dictionary } from "../lib/dictionary.js";
 import { h } from "../lib/dom.js";
 import { count, ratio, sum } from "../lib/format.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
@@ -18,9 +21,11 @@ export const metrics = {
   title: "Metrics",
   subtitle: "What each product's manifest declares, and how operators label their engines.",
   async cards(page, source) {
-    const [fields, { rows }] = await Promise.all([source.fields(), source.breakdown("product")]);
-    const declared = rows.flatMap(({ key }) => fields.metrics.filter((m) => m.product === key[0]));
-    const labels = fields.dimensions.filter(({ group }) => group === "label");
+    const { rows } = await source.breakdown("product");
+    const declared = rows.flatMap(({ key }) =>
+      dictionary.metrics.filter((m) => m.product === key[0]),
+    );
+    const labels = dictionary.dimensions.filter(({ group }) => group === "label");
     const none = "No product in view declares a metric. One entry in its manifest adds one.";
     return [
       declared.length === 0 && panel("Declared metrics", h("p", { class: "no-data" }, none)),
@@ -72,8 +77,9 @@ async function inAll(source, metric) {
   ]);
   if (rows.length === 0) return noData(NOTHING);
   const total = sum(rows.map((row) => row.count));
+  const marks = percentiles(rows);
   const bars = rows.map((row) => ({
-    name: valueName(row.label),
+    name: valueName(row.label, metric.name),
     href: sessionsLink(source, metric, row.label),
     cells: [
       { count: row.count, share: ratio(row.count, total) },
@@ -81,11 +87,23 @@ async function inAll(source, metric) {
     ],
   }));
   return {
-    body: barList(heading(metric), ["Count", "Sessions"], bars),
+    body: [
+      marks.length > 0 && stats(marks, { small: true }),
+      barList(heading(metric), ["Count", "Sessions"], bars),
+    ],
     note: `Shares of ${count(total)} in all, and of the product's ${count(sessions)} sessions.`,
     table: {
-      columns: [{ label: heading(metric) }, ...COUNTS],
-      rows: rows.map((row) => [row.label, row.count, row.sessions]),
+      columns: [
+        { label: heading(metric) },
+        ...COUNTS,
+        ...(marks.length > 0 ? [PERCENTILES_COLUMN] : []),
+      ],
+      rows: rows.map((row) => [
+        valueName(row.label, metric.name),
+        row.count,
+        row.sessions,
+        ...(marks.length > 0 ? [percentilesIn(row, marks)] : []),
+      ]),
       links: bars.map(({ href }) => href),
     },
   };
@@ -100,7 +118,12 @@ async function byVersion(source, metric) {
   if (rows.length === 0) return noData(NOTHING);
   const table = {
     columns: [{ label: "Version" }, { label: heading(metric) }, ...COUNTS],
-    rows: rows.map((row) => [valueName(row.key[0]), valueName(row.label), row.count, row.sessions]),
+    rows: rows.map((row) => [
+      valueName(row.key[0]),
+      valueName(row.label, metric.name),
+      row.count,
+      row.sessions,
+    ]),
     links: rows.map(({ key, label }) =>
       sessionsLink(source, metric, label, { version: filterValue(key[0]) }),
     ),
@@ -113,5 +136,9 @@ async function byDay(source, metric) {
   const rows = await usage(source, metric, { daily: "true" });
   if (rows.length === 0) return noData(NOTHING);
   const parts = rows.map((row) => ({ ...row, value: row.label }));
-  return stackedDays(source.page, parts, { heading: heading(metric), noun: "counts" });
+  return stackedDays(source.page, parts, {
+    of: metric.name,
+    heading: heading(metric),
+    noun: "counts",
+  });
 }

@@ -1,10 +1,11 @@
 // Overview: how large the fleet is, whether it grows, and what it runs on.
 
-import { card } from "../components/card.js";
-import { stats, statsTable } from "../components/stats.js";
+import { card, none } from "../components/card.js";
+import { hasDeployments, stats, statsTable } from "../components/stats.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { countsFigure } from "../figures/counts.js";
 import { dailyLine, dailyShares } from "../figures/daily.js";
+import { noRequests } from "../figures/empty.js";
 import { headline } from "../figures/headline.js";
 import { count, counted, sum } from "../lib/format.js";
 
@@ -26,6 +27,9 @@ export const overview = {
         name: "Deployments",
         meaning: "Deployments that reported on each day.",
         of: (row) => row.deployments,
+        ifEmpty: async (_, rows) =>
+          !rows.some(hasDeployments) &&
+          none("No two sessions share a deployment id, so each is a deployment of its own."),
       }),
       "At once": atOnce,
     }),
@@ -36,6 +40,7 @@ export const overview = {
         name: "Requests",
         meaning: "By day of receipt.",
         of: (r) => r.requests,
+        ifEmpty: async (source, rows) => rows.every((row) => !row.requests) && noRequests(source),
         gaps: true,
       }),
     ),
@@ -101,7 +106,13 @@ async function requestsByKind(source) {
   ]);
   const text = (requests ?? 0) - sum(rows.map(({ count }) => count));
   const llm = text > 0 ? [{ label: "text and speech", count: text }] : [];
-  const figure = countsFigure("requestsByModality", [...llm, ...rows]);
+  if (!requests) return noRequests(source);
+  if (text > 0 && rows.length > 0) {
+    const caption = "Text and speech are the requests that have no VisualGen modality.";
+    const jq = ".[0].requests - ([.[1].rows[].count] | add)";
+    source.derivations.push({ caption, urls: [...source.urls], jq });
+  }
+  const figure = countsFigure("visualGen.requestsByModality", [...llm, ...rows]);
   // Those that report none are nearly all LLM sessions, so text is understated, not just sampled.
   const unseen = sessions - sessionsWithUsage;
   const caveat = `Text is a floor: ${count(unseen)} of ${counted(sessions, "session")} report no usage.`;

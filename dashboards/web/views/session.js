@@ -1,12 +1,13 @@
 // One session: its latest cumulative snapshot in full.
 
-import { card, noData, panel } from "../components/card.js";
+import { card, noData, none, panel } from "../components/card.js";
 import { chart } from "../components/chart.js";
 import { scrollBox, snippet } from "../components/controls.js";
 import { factsOf, sessionTable, sessionValues, statusBadge } from "../components/session-table.js";
 import { stats, statsTable } from "../components/stats.js";
 import { GROUPS, countsFigure } from "../figures/counts.js";
 import { timeAxis } from "../figures/daily.js";
+import { deleteButton } from "../figures/deletion.js";
 import { factList } from "../figures/facts.js";
 import { latencyFigure } from "../figures/latency.js";
 import { daysBetween } from "../lib/days.js";
@@ -59,7 +60,7 @@ export async function session(page, id) {
     const { settings, ...fixed } = config ?? {};
     const { latencySec, latencyFloorSec, ...measured } = metrics ?? {};
     const groups = Object.keys(GROUPS).filter((group) => Object.keys(measured[group] ?? {}).length);
-    const scalars = Object.entries(measured).filter(
+    const scalars = Object.entries({ ...measured, ...unwatchedPeaks(snapshot, measured) }).filter(
       ([, value]) => value === null || typeof value === "number",
     );
     const histograms = Object.entries(phases).flatMap(([phase, title]) => {
@@ -79,7 +80,7 @@ export async function session(page, id) {
       return card(
         page,
         `${name}: ${nameOf(group)}`,
-        from(() => countsFigure(group, counts)),
+        from(() => countsFigure(`${runtime}.${group}`, counts)),
       );
     });
     return [
@@ -102,7 +103,12 @@ export async function session(page, id) {
         h("h1", {}, "Session ", h("code", {}, sessionId), " ", statusBadge(snapshot)),
         h("p", { class: "muted" }, story(snapshot)),
       ),
-      h("a", { class: "button", href: page.route.to("sessions") }, "All sessions"),
+      h(
+        "div",
+        { class: "row" },
+        h("a", { class: "button", href: page.route.to("sessions") }, "All sessions"),
+        deleteButton(page, sessionId),
+      ),
     ),
     h(
       "div",
@@ -114,8 +120,7 @@ export async function session(page, id) {
         { wide: true },
       ),
       card(page, "Its days", async (source) => days(page, await history(source))),
-      facts("How it ended", exit) ??
-        panel("How it ended", h("p", { class: "no-data" }, ending(snapshot))),
+      facts("How it ended", exit) ?? card(page, "How it ended", noEnding(snapshot)),
       facts("Identity", identity),
       facts("Labels", labels, "label."),
       facts("System", { ...system, ...hardware }),
@@ -127,6 +132,12 @@ export async function session(page, id) {
     ),
   ];
 }
+
+/** A sender that served requests, and had none queued or active, never watched its queue. @param {Session} snapshot @param {Json} metrics */
+const unwatchedPeaks = (snapshot, { peakNumQueuedRequests, peakNumActiveRequests }) =>
+  factsOf(snapshot).requests && peakNumQueuedRequests === 0 && peakNumActiveRequests === 0
+    ? { peakNumQueuedRequests: null, peakNumActiveRequests: null }
+    : {};
 
 /** @param {Session} snapshot */
 function story(snapshot) {
@@ -142,11 +153,18 @@ function story(snapshot) {
     .join(" · ");
 }
 
-/** @param {Session} snapshot */
-const ending = ({ status }) =>
-  status === "live"
-    ? "It has not: it is still reporting."
-    : "Unknown. It stopped reporting, so it may have been killed or have lost its network.";
+/** @param {Session} snapshot @returns {Loader} */
+const noEnding = ({ sessionId, status }) =>
+  async function load(source) {
+    const query = { search: sessionId, stage: "model_initialization", limit: 1 };
+    const isLoading = (await source.get("sessions", query)).total > 0;
+    if (status === "live")
+      return none(`It has not: it is still ${isLoading ? "loading its model" : "reporting"}.`);
+    const when = isLoading ? " while loading its model, which is an unfinished start" : "";
+    return none(
+      `Unknown. It stopped reporting${when}. It may have been killed or have lost its network.`,
+    );
+  };
 
 /** @param {Session} snapshot */
 function totals(snapshot) {

@@ -19,6 +19,7 @@ addEventListener("hashchange", () => clearTimeout(typing));
 export const sessions = {
   title: "Sessions",
   subtitle: "Each engine process that has reported.",
+  ignoresFilters: (route) => Boolean(route.option("search")),
   cards(page) {
     const search = (/** @type {string} */ text) => {
       clearTimeout(typing);
@@ -28,7 +29,11 @@ export const sessions = {
       typing = setTimeout(() => (refine ? location.replace(href) : go(href)), TYPING_PAUSE_MS);
     };
     const aside = searchBox("Search by id", search, page.route.option("search") ?? "");
-    return card(page, "Latest snapshots", list, { wide: true, aside });
+    return card(page, "Latest snapshots", list, {
+      wide: true,
+      aside,
+      subject: page.route.option("search") ?? undefined,
+    });
   },
 };
 
@@ -44,8 +49,10 @@ async function list(source) {
   // The API's cursors lead forward only, so the URL keeps those of the pages before.
   const cursors = route.params.getAll("view.cursor");
   const query = { limit: PAGE_SIZE, sort, order, search, cursor: cursors.at(-1) };
+  // Whoever has an id wants that session, and may have forgotten the filters of another page.
+  const asked = search ? source.get("sessions", query) : source.filtered("sessions", query);
   /** @type {{sessions: Session[], total: number, next: string | null} | null} */
-  const answer = await source.filtered("sessions", query).catch((error) => {
+  const answer = await asked.catch((error) => {
     if (error.status === 400 && cursors.length > 0) return null;
     throw error;
   });
@@ -67,16 +74,20 @@ async function list(source) {
     next !== null && turn("Next", [...cursors, next]),
   );
   if (sessions.length === 0) {
-    const allTime = route.with({ period: "all", from: null, to: null });
-    const wider = source.page.period.name !== "all" && h("a", { href: allTime }, "Search all time");
-    return { body: [h("p", { class: "no-data" }, "No session matches.", wider), pager] };
+    const why = search ? `No session's id begins with ${search}, on any day.` : "No more sessions.";
+    return { body: [h("p", { class: "no-data" }, why), pager] };
   }
   const context = sessions.some(({ disaggRole }) => disaggRole === "context")
     ? " The fleet's totals leave out a context server's requests."
     : "";
   const first = cursors.length * PAGE_SIZE + 1;
   return {
-    body: [sessionTable(source.page, sessions, { sort, order }), pager],
+    body: [
+      search &&
+        h("p", { class: "muted lead" }, "A search by id ignores the filters and the period."),
+      sessionTable(source.page, sessions, { sort, order }),
+      pager,
+    ],
     note: `${count(first)} to ${count(first + sessions.length - 1)} of ${counted(total, "session")}. Each row counts the session's whole life.${context}`,
     table: sessionValues(sessions),
   };

@@ -1,7 +1,7 @@
 // VisualGen: the pipelines that make images and video, what they are asked for, and how long it takes.
 
 import { card } from "../components/card.js";
-import { floorMark, stats, statsTable } from "../components/stats.js";
+import { floorMark, sessionsStat, stats, statsTable } from "../components/stats.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { usage } from "../figures/counts.js";
 import { dailyShares } from "../figures/daily.js";
@@ -9,10 +9,11 @@ import { features } from "../figures/features.js";
 import { latencies } from "../figures/latency.js";
 import { matrix, pairsCard } from "../figures/matrix.js";
 import { peaks } from "../figures/overload.js";
-import { counted, sum } from "../lib/format.js";
+import { ownRequests } from "../figures/requests.js";
+import { sum } from "../lib/format.js";
 import { VISUAL_PHASES, VISUAL_SESSIONS as scope } from "../lib/names.js";
 
-/** @import { Loader } from "../lib/types.js" */
+/** @import { Loader, Summary } from "../lib/types.js" */
 
 const BACKENDS = {
   Attention: "attentionBackend",
@@ -72,22 +73,15 @@ export const visualGen = {
 
 /** @type {Loader} */
 async function totals(source) {
-  const query = source.within(scope);
-  const [all, requests, errors] = await Promise.all([
-    source.summary(query),
-    source.usage("visualGen.requestsByModality"),
+  const [all, { rows }] = await Promise.all([
+    /** @type {Promise<Summary>} */ (ownRequests(source, "summary", {}, scope)),
     source.usage("visualGen.errors"),
   ]);
-  const total = (/** @type {typeof requests} */ { rows }) =>
-    all.sessionsWithUsage > 0 ? sum(rows.map((row) => row.count)) : null;
+  const errors = all.sessionsWithUsage > 0 ? sum(rows.map((row) => row.count)) : null;
   const figures = [
-    {
-      label: "Sessions",
-      value: all.sessions,
-      detail: `in ${counted(all.deployments, "deployment")}`,
-    },
-    { label: "Requests", value: total(requests), bound: floorMark(all) },
-    { label: "Errors", value: total(errors), bound: floorMark(all) },
+    sessionsStat(all),
+    { label: "Requests", value: all.requests, bound: floorMark(all) },
+    { label: "Errors", value: errors, bound: floorMark(all) },
     ...peaks(all),
   ];
   return {

@@ -31,6 +31,7 @@ export function launch() {
 export class Reader {
   /** @type {string[]} */
   problems = [];
+  #awaited = 0;
 
   /** @param {Browser} browser @param {string} base @param {BrowserContextOptions} [options] */
   static async open(browser, base, options) {
@@ -49,7 +50,10 @@ export class Reader {
       "console",
       (message) => message.type() === "error" && this.problems.push(message.text()),
     );
+    page.on("requestfinished", () => (this.#awaited -= 1));
+    page.on("requestfailed", () => (this.#awaited -= 1));
     page.on("request", (request) => {
+      this.#awaited += 1;
       const url = request.url().replace(/^blob:/, "");
       if (!url.startsWith(`${base}/`)) this.problems.push(`a request for ${url}`);
     });
@@ -114,12 +118,28 @@ export class Reader {
     return texts.map((text) => text.replace(/\s+/g, " ").trim());
   }
 
+  /** A card's CSV file. @param {string} card */
+  async download(card) {
+    const started = this.page.waitForEvent("download");
+    await this.card(card).getByRole("button", { name: "CSV" }).click();
+    const file = await started;
+    const chunks = await (await file.createReadStream()).toArray();
+    const [header, ...lines] = Buffer.concat(chunks).toString().trimEnd().split("\r\n");
+    return { name: file.suggestedFilename(), header, lines };
+  }
+
   /** The lines of a card's CSV, without the header. @param {string} card */
   async csv(card) {
-    const download = this.page.waitForEvent("download");
-    await this.card(card).getByRole("button", { name: "CSV" }).click();
-    const chunks = await (await (await download).createReadStream()).toArray();
-    return Buffer.concat(chunks).toString().trimEnd().split("\r\n").slice(1);
+    return (await this.download(card)).lines;
+  }
+
+  /** Lets the refresh timer fire, as often as it takes. The page's clock must be installed. @param {Locator | Promise<unknown>} sign */
+  async refreshUntil(sign) {
+    const appeared = ("waitFor" in sign ? sign.waitFor() : sign).then(() => true);
+    const pause = () => new Promise((resolve) => setTimeout(resolve, 200));
+    // Time stands still while an answer is awaited, or the page would give up on it.
+    do if (this.#awaited === 0) await this.page.clock.fastForward(15_000);
+    while (!(await Promise.race([appeared, pause()])));
   }
 
   /** Fails on anything that axe calls serious, a card that did not load, or a sideways scroll. */

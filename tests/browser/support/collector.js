@@ -8,11 +8,11 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
-const binaries = process.env.HUSHBEAT_TEST_BINARIES;
+export const binaries = process.env.HUSHBEAT_TEST_BINARIES;
 if (!binaries) throw new Error("HUSHBEAT_TEST_BINARIES is not set: run tests/suites/browser");
 
 const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HUSHBEAT_"));
-const env = Object.fromEntries(inherited);
+export const env = Object.fromEntries(inherited);
 
 /** @param {string} program @param {string[]} args @param {Record<string, string>} [variables] */
 export const run = (program, args, variables) =>
@@ -56,6 +56,9 @@ export async function startCollector(variables) {
   }
   return {
     url,
+    database: database[1],
+    /** @param {NodeJS.Signals} signal */
+    signal: (signal) => server.kill(signal),
     /** Each is dated by its `sentTs`. @param {object[]} envelopes */
     import: (envelopes) => importLines(envelopes.map((e) => JSON.stringify(e)).join("\n")),
     /** Gives the totals that the generator counted. @param {number} sessions @param {Date} end */

@@ -27,6 +27,8 @@ const exitReport = JSON.parse(ended).events.find(
  * @property {boolean} [stock] Sends schema 0.8 alone.
  * @property {string} [exit] How it ended.
  * @property {string} [phase] Where it ended.
+ * @property {string} [cause] Its `errorCategory`.
+ * @property {object} [counts] Further groups of counts.
  */
 
 /** @param {number} requests */
@@ -48,6 +50,7 @@ export function sender(version, facts = {}) {
       requestsByModality: { image: requests },
       errors: { client: errors },
       latencySec: {},
+      ...figures.counts,
     };
     const summary = {
       ...usage.visualGen.summary,
@@ -61,7 +64,15 @@ export function sender(version, facts = {}) {
       runtimeKind: figures.mixed ? "mixed" : "visual_gen",
       ingressPoint: "cli_serve",
     };
-    const ending = { terminationKind: exit, lifecyclePhase: phase ?? "serving" };
+    const ending = {
+      terminationKind: exit,
+      lifecyclePhase: phase ?? "serving",
+      ...(figures.cause && {
+        errorCategory: figures.cause,
+        priorStartupFailures: 0,
+        startupStateStatus: "new",
+      }),
+    };
     const events = {
       trtllm_visual_gen_initial_report: facts && {
         ...initialReport,
@@ -94,6 +105,25 @@ export function sender(version, facts = {}) {
       ),
     };
   };
+}
+
+/**
+ * The one report of a new LLM session, two days ago.
+ * @param {string} version @param {object} metrics
+ * @param {{disaggRole?: string, deploymentId?: string, settings?: object}} [facts]
+ */
+export function llmReport(version, metrics, { settings = {}, ...place } = {}) {
+  const envelope = JSON.parse(String(text));
+  const [initial, usage] = envelope.events.map((/** @type {any} */ e) => e.parameters);
+  const origin = { disaggRole: "", deploymentId: "", ...place };
+  Object.assign(initial, origin, {
+    trtllmVersion: version,
+    llmApiConfigJson: JSON.stringify(settings),
+  });
+  Object.assign(usage, origin, { sessionDurationSec: 86_400 });
+  Object.assign(usage.llm.metrics, metrics);
+  const sessionId = randomUUID().replaceAll("-", "");
+  return { ...envelope, sessionId, clientVer: version, sentTs: noonAgo(2).toISOString() };
 }
 
 /** @template T @param {number} count @param {() => T} make */
