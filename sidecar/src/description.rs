@@ -3,7 +3,7 @@
 use hushbeat_client::sidecar::{Facts, Machine};
 use hushbeat_schemas::{
     Architecture, Backend, CaptureMeta, CaptureSource, DisaggRole, Dtype, LlmConfig, LlmFeatures,
-    QuantizationAlgo, Version,
+    ModelSize, QuantizationAlgo, Version,
 };
 
 use crate::model::Model;
@@ -17,7 +17,19 @@ pub(crate) fn describe(options: &Options, machine: Machine) -> Facts {
         Some("decode" | "generation") => DisaggRole::Generation,
         _ => DisaggRole::None,
     };
-    Facts { version, machine, role, config: config(options, model.as_ref()), ..Facts::default() }
+    let stated = options.text("parameters").and_then(|count| count.parse().ok());
+    let model_size = ModelSize::of(stated.or_else(|| parameters(model.as_ref()?)).unwrap_or(0));
+    Facts { version, machine, role, model_size, config: config(options, model.as_ref()) }
+}
+
+/// From the size of the weights, which tells it only if they are not quantized.
+fn parameters(model: &Model) -> Option<u64> {
+    let bytes_each = match Dtype::from_text(model.dtype.as_ref()?) {
+        Dtype::Float16 | Dtype::BFloat16 => 2,
+        Dtype::Float32 => 4,
+        _ => return None,
+    };
+    Some(model.bytes? / bytes_each).filter(|_| model.quantization.as_deref() == Some("none"))
 }
 
 fn config(options: &Options, model: Option<&Model>) -> LlmConfig {

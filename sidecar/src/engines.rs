@@ -100,6 +100,13 @@ pub(crate) enum Kind {
     Queued,
     /// A gauge of the requests that run.
     Active,
+    /// A gauge whose highest series gives the peak that the manifest declares under this name.
+    Peak(&'static str),
+    /// Likewise, from how many names a label lists.
+    PeakOfList {
+        peak: &'static str,
+        label: &'static str,
+    },
     Histogram(Distribution),
     /// A gauge whose labels are options.
     Options,
@@ -117,6 +124,10 @@ pub(crate) enum Count {
     PromptTokens,
     GeneratedTokens,
     ReusedTokens,
+    // These go to metrics that the manifest declares.
+    Preemption,
+    DraftedTokens,
+    AcceptedTokens,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -16,6 +16,8 @@ pub(crate) struct Model {
     pub(crate) dtype: Option<String>,
     /// `none` if the weights are not quantized.
     pub(crate) quantization: Option<String>,
+    /// Of all the weights together.
+    pub(crate) bytes: Option<u64>,
 }
 
 impl Model {
@@ -24,7 +26,7 @@ impl Model {
         let name = options.text("model")?;
         if Path::new(&name).is_file() {
             let architecture = Some(gguf_architecture(Path::new(&name))?);
-            return Some(Self { architecture, dtype: None, quantization: None });
+            return Some(Self { architecture, dtype: None, quantization: None, bytes: None });
         }
         let folder = Some(PathBuf::from(&name)).filter(|folder| folder.is_dir());
         let folder = folder.or_else(|| cached_snapshot(&name, options))?;
@@ -42,7 +44,15 @@ impl Model {
             architecture: text(&config, "/architectures/0"),
             dtype: text(&config, "/dtype").or_else(|| text(&config, "/torch_dtype")),
             quantization,
+            bytes: weight_bytes(&folder),
         })
+    }
+}
+
+fn weight_bytes(folder: &Path) -> Option<u64> {
+    match read_json(&folder.join("model.safetensors.index.json")) {
+        Some(index) => index["metadata"]["total_size"].as_u64(),
+        None => Some(fs::metadata(folder.join("model.safetensors")).ok()?.len()),
     }
 }
 

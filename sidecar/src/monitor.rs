@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hushbeat_schemas::LlmMetrics;
+use hushbeat_client::sidecar::Observer;
 use tokio::time::sleep;
 
 use crate::engines::Engine;
@@ -70,8 +70,10 @@ impl Monitor {
         (self.tracker, self.counts_next, self.was_down) = (Tracker::default(), is_fresh, false);
     }
 
-    pub(crate) fn usage(&self) -> LlmMetrics {
-        self.totals.to_wire()
+    /// Gives the session the totals so far.
+    pub(crate) fn update(&self, observer: &Observer) {
+        observer.set_usage(self.totals.to_wire());
+        observer.set_metrics(self.totals.declared());
     }
 
     /// Scrapes once. The first time that the engine serves, this reads its info routes too.

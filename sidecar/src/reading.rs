@@ -1,6 +1,6 @@
 //! One scrape: the samples that an engine's table names, with their labels reduced to a hash.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hushbeat_schemas::{LlmEndpoint, Vocabulary};
@@ -31,6 +31,8 @@ pub(crate) struct Reading {
     pub(crate) histograms: HashMap<SeriesId, Histogram>,
     pub(crate) queued: Option<f64>,
     pub(crate) active: Option<f64>,
+    /// By their names in the manifest.
+    pub(crate) peaks: BTreeMap<&'static str, f64>,
     /// The names of the table's metrics that were there.
     pub(crate) present: BTreeSet<&'static str>,
     /// Whether any sample had the engine's prefix.
@@ -80,7 +82,7 @@ impl Reading {
         if line.name == self.last_unused_name {
             return Ok(());
         }
-        let samples_before = self.samples;
+        let mut is_used = false;
         self.has_prefix |= line.name.starts_with(engine.prefix);
         if line.name == START_METRIC {
             self.started = Some(line.parse()?.value);
@@ -93,10 +95,12 @@ impl Reading {
                 (Some(""), _) => "",
                 _ => continue,
             };
-            self.samples += 1;
+            // vLLM keeps a series for each set of adapters that it has ever run, and none is kept here.
+            self.samples += usize::from(!matches!(metric.kind, Kind::PeakOfList { .. }));
             if self.samples > MOST_SAMPLES {
                 return Err(Failure::Huge);
             }
+            is_used = true;
             self.present.insert(metric.name);
             let sample = line.parse()?;
             let id = series_id(metric.name, &sample);
@@ -116,6 +120,11 @@ impl Reading {
                 }
                 Kind::Queued => add_gauge(&mut self.queued, &sample),
                 Kind::Active => add_gauge(&mut self.active, &sample),
+                Kind::Peak(peak) => self.add_peak(peak, sample.value),
+                Kind::PeakOfList { peak, label } => {
+                    let names = sample.label(label).split(',').filter(|name| !name.is_empty());
+                    self.add_peak(peak, names.count() as f64);
+                }
                 Kind::Histogram(of) => {
                     let empty = Histogram { of: *of, buckets: Vec::new(), sum: None };
                     self.histograms.entry(id).or_insert(empty).add(suffix, &sample)?;
@@ -130,10 +139,16 @@ impl Reading {
                 }
             }
         }
-        if self.samples == samples_before {
+        if !is_used {
             line.name.clone_into(&mut self.last_unused_name);
         }
         Ok(())
+    }
+
+    fn add_peak(&mut self, name: &'static str, value: f64) {
+        if value.is_finite() {
+            self.peaks.entry(name).and_modify(|peak| *peak = peak.max(value)).or_insert(value);
+        }
     }
 
     fn add_counter(

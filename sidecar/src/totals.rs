@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hushbeat_schemas::{
-    ErrorKind, FinishReason, LlmMeasure, LlmMetrics, LlmScale, Scale, TokenLength,
+    ErrorKind, FinishReason, LlmMeasure, LlmMetrics, LlmScale, MetricValue, MetricValues, Scale,
+    TokenLength,
 };
 
 use crate::engines::{Count, Distribution, Engine, Kind, STATUSES};
@@ -15,6 +16,8 @@ pub(crate) struct Totals {
     counts: BTreeMap<Count, u64>,
     /// Only the peaks, the lengths and the latencies.
     metrics: LlmMetrics,
+    /// By their names in the manifest.
+    peaks: BTreeMap<&'static str, f64>,
     /// The names of the metrics whose value is known, be it zero.
     known: BTreeSet<&'static str>,
 }
@@ -22,7 +25,13 @@ pub(crate) struct Totals {
 impl Totals {
     pub(crate) fn new(engine: &'static Engine) -> Self {
         let metrics = LlmMetrics::default();
-        Self { engine, counts: BTreeMap::new(), metrics, known: BTreeSet::new() }
+        Self {
+            engine,
+            counts: BTreeMap::new(),
+            metrics,
+            peaks: BTreeMap::new(),
+            known: BTreeSet::new(),
+        }
     }
 
     /// Notes which metrics the engine has, and its load at this moment.
@@ -31,6 +40,9 @@ impl Totals {
         if reading.has_prefix {
             let absent_at_zero = self.engine.metrics.iter().filter(|metric| metric.starts_absent);
             self.known.extend(absent_at_zero.map(|metric| metric.name));
+        }
+        for (name, &value) in &reading.peaks {
+            self.peaks.entry(name).and_modify(|peak| *peak = peak.max(value)).or_insert(value);
         }
         let metrics = &mut self.metrics;
         metrics.peak_queued = metrics.peak_queued.max(reading.queued.unwrap_or(0.0) as u32);
@@ -92,10 +104,35 @@ impl Totals {
                 Count::PromptTokens => metrics.prompt_tokens = total.into(),
                 Count::GeneratedTokens => metrics.generated_tokens = total.into(),
                 Count::ReusedTokens => metrics.reused_tokens = total.into(),
+                Count::Preemption | Count::DraftedTokens | Count::AcceptedTokens => {}
             }
         }
         metrics.unobserved = self.unobserved();
         metrics
+    }
+
+    /// The metrics that the manifest declares. One that the engine does not give is left out.
+    pub(crate) fn declared(&self) -> MetricValues {
+        let manifest = self.engine.manifest();
+        let total = |count| self.counts.get(&count).copied().unwrap_or(0);
+        let mut values = MetricValues::default();
+        if self.knows(Count::Preemption) {
+            values.insert(manifest, "preemptions", MetricValue::Total(total(Count::Preemption)));
+        }
+        if self.knows(Count::DraftedTokens) {
+            let accepted = total(Count::AcceptedTokens);
+            let rejected = total(Count::DraftedTokens).saturating_sub(accepted);
+            let counts = [("accepted".to_owned(), accepted), ("rejected".to_owned(), rejected)];
+            values.insert(manifest, "draft_tokens", MetricValue::Counts(counts.into()));
+        }
+        for (name, peak) in &self.peaks {
+            let Some(metric) = manifest.metrics.get(*name) else { continue };
+            let bucket = metric.edge_values().partition_point(|edge| edge < peak);
+            if let Some(word) = metric.words().into_iter().nth(bucket) {
+                values.insert(manifest, name, MetricValue::Word(word));
+            }
+        }
+        values
     }
 
     fn unobserved(&self) -> BTreeSet<LlmMeasure> {

@@ -45,7 +45,7 @@ async fn until_signal(args: WatchArgs, consent: Consent) -> io::Result<()> {
         if observer.is_on()
             && matches!(timeout(LAST_SCRAPE_PATIENCE, monitor.poll()).await, Ok(Poll::Serving))
         {
-            observer.set_usage(monitor.usage());
+            monitor.update(&observer);
         }
         observer.leave();
     }
@@ -87,7 +87,7 @@ async fn follow(args: WatchArgs, consent: Consent, session: &mut Option<Session>
         let machine = if target.address.is_local() { Machine::Shared } else { Machine::Other };
         let facts = describe(&monitor.options, machine);
         let mut observer = Observer::start(consent.config(Some(engine)), None, facts);
-        observer.set_usage(monitor.usage());
+        monitor.update(&observer);
         observer.serve();
         is_fresh = session.insert(Session { monitor, observer }).until_restart(interval).await?;
         session.take()?.observer.leave();
@@ -106,7 +106,7 @@ impl Session {
                 Poll::NotServing | Poll::Skipped => misses = misses.saturating_add(1),
                 Poll::Serving => {
                     misses = 0;
-                    self.observer.set_usage(self.monitor.usage());
+                    self.monitor.update(&self.observer);
                 }
             }
             self.observer.set_silent(misses >= MISSES_BEFORE_SILENCE);

@@ -30,6 +30,7 @@ def test_run_counts_tokens_and_no_requests_and_sees_a_kill(start, collector):
     assert session["version"] == own_version()
     assert session["llm"]["config"]["architectureClassName"] == "llama"
     assert session["llm"]["config"]["settings"]["ctx_size"] == 1024
+    assert len(collector.sessions("modelSize=le_1b")) == 1
     summary = fetch(f"{collector.url}/api/v1/summary")[1]
     assert {"requests": None, "errors": None, **told}.items() <= summary.items()
 

@@ -35,7 +35,8 @@ def test_run_counts_what_callers_were_told_and_sees_a_kill(start, collector):
     assert {"enforce_eager": True, "max_model_len": 512}.items() <= config["settings"].items()
     assert metrics["endpointRequests"] == {"/v1/completions": 3, "/v1/chat/completions": 1}
     assert {phase["count"] for phase in metrics["latencySec"].values()} == {3}
-    assert len(collector.sessions()) == 1
+    assert session["metrics"] == {"preemptions": 0, "kv_cache_usage": "le_0.25"}
+    assert len(collector.sessions("modelSize=le_1b")) == len(collector.sessions()) == 1
     assert container.own_lines() == []
 
 

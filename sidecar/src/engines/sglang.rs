@@ -4,7 +4,7 @@ use hushbeat_schemas::FinishReason::Cancelled;
 use hushbeat_schemas::LlmPhase::{FirstToken, InterToken, Queue, Total};
 
 use super::Distribution::{OutputLength, PromptLength};
-use super::Kind::{Active, Counter, Histogram, Queued, Replies};
+use super::Kind::{Active, Counter, Histogram, Peak, Queued, Replies};
 use super::{Count, Engine, absent_at_zero, latency, metric};
 
 pub(super) static SGLANG: Engine = Engine {
@@ -66,6 +66,8 @@ pub(super) static SGLANG: Engine = Engine {
         metric("sglang:time_to_first_token_seconds", latency(FirstToken)),
         metric("sglang:request_time_per_output_token_seconds", latency(InterToken)),
         metric("sglang:e2e_request_latency_seconds", latency(Total)),
+        absent_at_zero("sglang:num_retracted_requests_total", Counter(Count::Preemption)),
+        metric("sglang:token_usage", Peak("kv_cache_usage")),
     ],
     undercounts: &[],
 };

@@ -2,7 +2,7 @@
 
 use hushbeat_schemas::LlmPhase::{FirstToken, InterToken, Queue, Total};
 
-use super::Kind::{Active, Counter, CounterBy, Options, Queued};
+use super::Kind::{Active, Counter, CounterBy, Options, Peak, Queued};
 use super::{Count, Engine, FINISH_REASONS, STATUSES, absent_at_zero, latency, metric};
 
 pub(crate) static TENSORRT_LLM: Engine = Engine {
@@ -69,6 +69,9 @@ pub(crate) static TENSORRT_LLM: Engine = Engine {
         metric("trtllm_time_to_first_token_seconds", latency(FirstToken)),
         metric("trtllm_time_per_output_token_seconds", latency(InterToken)),
         metric("trtllm_e2e_request_latency_seconds", latency(Total)),
+        metric("trtllm_spec_decode_num_draft_tokens_total", Counter(Count::DraftedTokens)),
+        metric("trtllm_spec_decode_num_accepted_tokens_total", Counter(Count::AcceptedTokens)),
+        metric("trtllm_kv_cache_utilization", Peak("kv_cache_usage")),
         metric("trtllm_model_config_info", Options),
         metric("trtllm_parallel_config_info", Options),
         metric("trtllm_speculative_config_info", Options),

@@ -4,7 +4,9 @@ use hushbeat_schemas::LlmMeasure::Cancellations;
 use hushbeat_schemas::LlmPhase::{FirstToken, InterToken, Queue, Total};
 
 use super::Distribution::{OutputLength, PromptLength};
-use super::Kind::{Active, Counter, CounterBy, Histogram, Options, Queued, Replies};
+use super::Kind::{
+    Active, Counter, CounterBy, Histogram, Options, Peak, PeakOfList, Queued, Replies,
+};
 use super::{Count, Engine, FINISH_REASONS, absent_at_zero, latency, metric};
 
 pub(crate) static VLLM: Engine = Engine {
@@ -75,6 +77,14 @@ pub(crate) static VLLM: Engine = Engine {
         metric("vllm:time_to_first_token_seconds", latency(FirstToken)),
         metric("vllm:request_time_per_output_token_seconds", latency(InterToken)),
         metric("vllm:e2e_request_latency_seconds", latency(Total)),
+        metric("vllm:num_preemptions_total", Counter(Count::Preemption)),
+        metric("vllm:spec_decode_num_draft_tokens_total", Counter(Count::DraftedTokens)),
+        metric("vllm:spec_decode_num_accepted_tokens_total", Counter(Count::AcceptedTokens)),
+        metric("vllm:kv_cache_usage_perc", Peak("kv_cache_usage")),
+        metric(
+            "vllm:lora_requests_info",
+            PeakOfList { peak: "lora_adapters", label: "running_lora_adapters" },
+        ),
         metric("vllm:cache_config_info", Options),
     ],
     // A request whose caller leaves is in no count of finished requests, not even under `abort`.

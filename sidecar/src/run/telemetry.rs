@@ -150,7 +150,7 @@ impl Telemetry {
                 // The command lives on, so this is still its session.
                 Poll::Restarted { is_fresh } => monitor.begin_run(is_fresh),
                 Poll::Serving => {
-                    observer.set_usage(monitor.usage());
+                    monitor.update(observer);
                     if !observer.is_serving() {
                         observer.describe(describe(&monitor.options, Machine::This));
                         observer.serve();

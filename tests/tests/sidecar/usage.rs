@@ -60,6 +60,11 @@ fn vllm() -> Result<()> {
         metrics["endpointRequests"],
         json!({"/v1/completions": 12, "/v1/chat/completions": 1})
     );
+    let declared = json!({
+        "preemptions": 2, "draft_tokens": {"accepted": 60, "rejected": 30},
+        "kv_cache_usage": "le_0.5", "lora_adapters": "le_4",
+    });
+    assert_eq!(session["metrics"], declared);
     // The sum leaves at most 940 tokens for the one prompt past the last edge.
     assert_eq!(metrics["promptLength"], json!({"le_32": 6, "le_128": 3, "le_2048": 1}));
     // The median is between 1 and 2 s, and the slowest between 2 and 8 s: each to the next bin.
@@ -108,6 +113,7 @@ fn sglang() -> Result<()> {
     assert_has(&session["llm"], &json!({"config": config, "metrics": metrics}));
     assert_eq!(session["llm"]["metrics"]["errors"], json!({"capacity": 2}));
     assert_eq!(session["llm"]["metrics"]["endpointRequests"], json!({"/generate": 7}));
+    assert_eq!(session["metrics"], json!({"preemptions": 0, "kv_cache_usage": "gt_0.99"}));
     Ok(())
 }
 
@@ -130,6 +136,7 @@ fn tensorrt_llm() -> Result<()> {
     });
     assert_has(&session, &json!({"product": "tensorrt-llm", "version": "1.4.0rc1"}));
     assert_has(&session["llm"], &json!({"config": config, "metrics": metrics}));
+    assert_eq!(session["metrics"], json!({"draft_tokens": {"rejected": 30}}));
 
     let older = session_of(&[("/prometheus/metrics", &fixture("tensorrt-llm-older")?)])?;
     let unobserved = ["errors", "reusedTokens", "tokens"];
