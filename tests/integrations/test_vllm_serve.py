@@ -20,7 +20,7 @@ from support import CANARY, CHAT_MODEL, wait_for
 
 
 class Server:
-    def __init__(self, log, model, *flags):
+    def __init__(self, log, model, *flags, wrapper=()):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url, self.log = f"http://127.0.0.1:{port}", log
@@ -31,7 +31,7 @@ class Server:
         command += ["--distributed-executor-backend=uni", *flags]
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                command, stdout=output, stderr=output, start_new_session=True
+                [*wrapper, *command], stdout=output, stderr=output, start_new_session=True
             )
         self.client = openai.OpenAI(base_url=f"{self.url}/v1", api_key=CANARY, max_retries=0)
 
@@ -72,8 +72,9 @@ class Server:
 def serve(collector, tmp_path):
     servers = []
 
-    def start(*flags, model=CHAT_MODEL):
-        servers.append(Server(tmp_path / f"vllm-{len(servers)}.log", model, *flags))
+    def start(*flags, model=CHAT_MODEL, wrapper=()):
+        log = tmp_path / f"vllm-{len(servers)}.log"
+        servers.append(Server(log, model, *flags, wrapper=wrapper))
         return servers[-1]
 
     yield start
@@ -161,6 +162,27 @@ def test_a_core_that_is_killed_under_data_parallelism_is_a_failure(serve, collec
     server.wait()
     assert [ending(session)[0] for session in collector.exited(2)] == ["worker_failure"] * 2
     assert collector.get("summary")["requests"] == 1
+
+
+def test_under_the_sidecar_it_is_one_session_that_ends_even_if_killed(
+    serve, collector, monkeypatch
+):
+    monkeypatch.setenv("HUSHBEAT_INTERVAL", "1")
+    hushbeat = Path(os.environ["HUSHBEAT_TEST_BINARIES"]) / "hushbeat"
+    server = serve(wrapper=[hushbeat, "run", "--"]).wait_until_serving()
+    usages = [server.chat().usage for _ in range(2)]
+    wait_for("a heartbeat", lambda: collector.get("summary")["requests"] == 2)
+    for process in psutil.Process(server.process.pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    assert server.wait() == 137
+
+    [session] = collector.exited()
+    assert_totals_equal(collector, usages)
+    assert ending(session) == ("worker_failure", signal.SIGKILL)
+    assert session["exit"]["reportingSource"] == "supervisor"
+    assert session["exit"]["lifecyclePhase"] == "serving"
+    assert not collector.get("latency?phase=total")["rows"][0]["upperBound"]
 
 
 BREAK_THE_PLUGIN = f"""
