@@ -43,9 +43,9 @@ test("a real host's metrics and labels show, and lead to its session", async (co
     Object.entries(await reader.bars(card)).map(([name, [count]]) => `${name} ${count}`);
   assert.deepEqual(await counts("tiny-engine: tool_calls"), ["total 1"]);
   assert.deepEqual(await counts("tiny-engine: deprecated_option"), ["swap_space 2", "best_of 6"]);
-  assert.deepEqual(await counts("tiny-engine: draft_acceptance"), ["0.5 to 0.75 1"]);
+  assert.deepEqual(await counts("tiny-engine: draft_acceptance"), ["Over 0.5 to 0.75 1"]);
   assert.equal((await reader.stat("p95", "tiny-engine: draft_acceptance")).text, "≤ 0.75");
-  assert.deepEqual(await counts("tiny-engine: lora_adapters"), ["1 to 4 1", "Unknown 1"]);
+  assert.deepEqual(await counts("tiny-engine: lora_adapters"), ["Over 1 to 4 1", "Unknown 1"]);
   assert.deepEqual(await counts("tiny-engine: attention_kernel"), ["flash 1", "Unknown 1"]);
   assert.deepEqual(await counts("Label: team"), ["search 1", "Unknown 1"]);
   await reader.audit();

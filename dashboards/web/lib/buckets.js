@@ -33,7 +33,8 @@ export function bucketName(label, of) {
   if (!below) return `${isWhole && bucket.edge <= 1 ? "" : "Up to "}${edgeName(bucket)}`;
   const from = { ...below, edge: below.edge + Number(isWhole) };
   if (isWhole && from.edge === bucket.edge) return edgeName(bucket);
-  return `${edgeName(from)} to ${edgeName(bucket)}`;
+  // A declared metric may count things, and "1 to 4" would then seem to hold 1.
+  return `${of.startsWith("metric.") ? "Over " : ""}${edgeName(from)} to ${edgeName(bucket)}`;
 }
 
 /** Orders buckets by their edges, and anything else after them. @param {string} label */

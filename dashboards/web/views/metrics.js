@@ -9,7 +9,7 @@ import { PERCENTILES_COLUMN, percentiles, percentilesIn } from "../figures/count
 import { stackedDays } from "../figures/daily.js";
 import { dictionary } from "../lib/dictionary.js";
 import { h } from "../lib/dom.js";
-import { count, ratio, sum } from "../lib/format.js";
+import { count, counted, ratio, sum } from "../lib/format.js";
 import { filterValue, nameOf, valueName } from "../lib/names.js";
 
 /** @import { Page } from "../lib/page.js" */
@@ -91,7 +91,7 @@ async function inAll(source, metric) {
       marks.length > 0 && stats(marks, { small: true }),
       barList(heading(metric), ["Count", "Sessions"], bars),
     ],
-    note: `Shares of ${count(total)} in all, and of the product's ${count(sessions)} sessions.`,
+    note: `Shares of ${count(total)} in all, and of the product's ${counted(sessions, "session")}.`,
     table: {
       columns: [
         { label: heading(metric) },
