@@ -47,7 +47,6 @@ pub(crate) use self::parts::Parts;
 pub(crate) use self::remove::REMOVED_AT_ONCE;
 pub(crate) use self::sql::{Param, Row, Sql};
 pub(crate) use self::supervise::supervise;
-use self::write::{Batch, LeftOut};
 use crate::session::{Day, Liveness, Report, Secret};
 
 /// Reports waiting for their commit: about a second of the slowest store's work.
@@ -165,22 +164,6 @@ impl Database {
 
     pub(crate) fn today(&self) -> Day {
         Day::of(self.now_ms())
-    }
-
-    /// Deletes some sessions for ever, and stores others.
-    async fn commit(&self, deleted: &[String], batch: &Batch) -> Result<LeftOut, StoreError> {
-        let committing = self.write(|| async {
-            let mut transaction = self.begin_write().await?;
-            remove::remove_sessions(&mut transaction, deleted, self.now_ms()).await?;
-            remove::add_tombstones(&mut transaction, deleted).await?;
-            let left_out = write::merge_batch(&mut transaction, batch, self.now_ms()).await?;
-            transaction.commit().await.map(|()| left_out)
-        });
-        let left_out = committing.await?;
-        self.last_stored.set(Some(std::time::Instant::now()));
-        // The rest of the batch is stored, whatever becomes of the marks.
-        let _ = self.mark_damaged(&left_out.damaged).await;
-        Ok(left_out)
     }
 
     /// Runs a transaction, again if it conflicts, for `WRITE_TIME` at most.

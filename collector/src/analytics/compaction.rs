@@ -168,7 +168,7 @@ fn work(claim: &Claim) -> Result<bool, StoreError> {
     if !claim.was_built {
         rewrite::start_afresh(claim)?;
     }
-    let mut written = copy::Written::default();
+    let mut written = rewrite::Written::default();
     let mut is_unfinished = true;
     for _ in 0..STEPS_PER_TURN {
         is_unfinished = copy::step(claim, &mut written)?;

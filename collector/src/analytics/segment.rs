@@ -10,7 +10,7 @@ mod columns;
 
 pub(super) use self::build::{FactsBuilder, NewSegment, SegmentBuilder, merge};
 pub(super) use self::catalog::{
-    Header, delete, headers, insert, read_column, read_keys, read_whole, with_keys,
+    delete, headers, insert, read_column, read_keys, read_whole, with_keys,
 };
 pub(super) use self::codec::{Cells, UNKNOWN, Words, read_bins, verify};
 pub(super) use self::columns::{
@@ -33,6 +33,17 @@ pub(super) enum Kind {
     Facts = 1,
     /// Its cumulative usage at the end of one earlier day, written once.
     History = 2,
+}
+
+/// A stored segment, without its rows.
+#[derive(Clone)]
+pub(super) struct Header {
+    pub(super) id: i64,
+    pub(super) kind: Kind,
+    generation: i64,
+    pub(super) day: i64,
+    pub(super) until_day: i64,
+    pub(super) rows: usize,
 }
 
 /// Which session each row of a segment belongs to.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::time::Instant;
 
 use super::changes::{self, Change, DayRanges};
 use super::connection::Connection;
 use super::rows::{self, Locked};
 use super::sql::{Param, Sql};
-use super::{StoreError, backfill, parts, remove};
+use super::{Database, StoreError, backfill, parts, remove};
 use crate::session::{Day, History, Session};
 
 /// Sessions by id, each the merge of what came for it.
@@ -39,7 +40,29 @@ pub(crate) struct LeftOut {
     pub(crate) damaged: Vec<String>,
 }
 
-pub(super) async fn merge_batch(
+impl Database {
+    /// Deletes some sessions for ever, and stores others.
+    pub(super) async fn commit(
+        &self,
+        deleted: &[String],
+        batch: &Batch,
+    ) -> Result<LeftOut, StoreError> {
+        let committing = self.write(|| async {
+            let mut transaction = self.begin_write().await?;
+            remove::remove_sessions(&mut transaction, deleted, self.now_ms()).await?;
+            remove::add_tombstones(&mut transaction, deleted).await?;
+            let left_out = merge_batch(&mut transaction, batch, self.now_ms()).await?;
+            transaction.commit().await.map(|()| left_out)
+        });
+        let left_out = committing.await?;
+        self.last_stored.set(Some(Instant::now()));
+        // The rest of the batch is stored, whatever becomes of the marks.
+        let _ = self.mark_damaged(&left_out.damaged).await;
+        Ok(left_out)
+    }
+}
+
+async fn merge_batch(
     transaction: &mut Connection,
     batch: &Batch,
     now_ms: i64,

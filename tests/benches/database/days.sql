@@ -1,8 +1,9 @@
 -- From the backup on standard input: a row for each session and day, with that day's increase.
+-- Its other lines do not fit these columns, and are ignored.
 COPY (
     WITH reported AS (
         SELECT sessionId, unnest(map_entries(hushbeatExport.record.session.days), recursive := true, max_depth := 2)
-        FROM read_json('/dev/stdin', format = 'newline_delimited', columns = {
+        FROM read_json('/dev/stdin', format = 'newline_delimited', ignore_errors = true, columns = {
             sessionId: 'VARCHAR',
             hushbeatExport: 'STRUCT(record STRUCT(session STRUCT(days MAP(VARCHAR, STRUCT(
                 llm STRUCT("is" STRUCT(requests BIGINT, errors BIGINT, tokens BIGINT[], peaks INTEGER[], saturated BOOLEAN)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::claim::{Claim, Edit};
-use super::rewrite;
+use super::rewrite::{self, Written};
 use crate::analytics::segment::{
     Column, FactsBuilder, Kind, MAX_HISTORY_ROWS, MAX_ROWS, NewSegment, SegmentBuilder,
 };
@@ -16,13 +16,6 @@ use crate::store::{
 
 /// Sessions that are decoded at once.
 const SESSIONS_AT_ONCE: usize = 256;
-
-/// Where a turn has added segments, and so where some may be worth merging.
-#[derive(Default)]
-pub(super) struct Written {
-    pub(super) facts: bool,
-    pub(super) history: DayRanges,
-}
 
 /// Returns whether changes are left.
 pub(super) fn step(claim: &Claim, written: &mut Written) -> Result<bool, StoreError> {

@@ -4,12 +4,18 @@
 use std::collections::BTreeMap;
 
 use super::claim::{Claim, Edit};
-use super::copy::Written;
 use crate::analytics::segment::{self, Header, Keys, Kind, MAX_HISTORY_ROWS, MAX_ROWS, SlotSet};
 use crate::store::{DayRanges, Pending, StoreError, days};
 
 /// This many segments of like size become one, so a row is copied a few times in its life.
 const MERGED_AT_ONCE: usize = 4;
+
+/// Where a turn has added segments, and so where some may be worth merging.
+#[derive(Default)]
+pub(super) struct Written {
+    pub(super) facts: bool,
+    pub(super) history: DayRanges,
+}
 
 /// A segment, and which of its rows are still wanted.
 struct Candidate {

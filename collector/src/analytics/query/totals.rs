@@ -94,7 +94,7 @@ impl Aggregate for Tallies {
         for (row, group) in rows.iter().zip(&groups) {
             let hash = hashes[*row as usize];
             if hash != UNKNOWN {
-                self.deployments.add(hash, self.grouping.groups[*group as usize], frame.queries());
+                self.deployments.add(hash, self.grouping.groups[*group as usize], frame.queries);
             }
         }
         Ok(())

@@ -93,8 +93,8 @@ fn load_pending(
 }
 
 /// Sessions of one partition whose facts and history come from the same place.
-pub(super) struct Cohort<'s> {
-    pub(super) context: Context<'s>,
+struct Cohort<'s> {
+    context: Context<'s>,
     head_sources: Vec<Rc<Source>>,
     /// Each session's slot, last day and head.
     heads: Vec<(Slot, i32, RowRef)>,
@@ -200,7 +200,21 @@ impl<'s> Cohort<'s> {
         let [heads, ends, bases] = [heads, ends, bases]
             .map(|refs| Rows::new(self.context.snapshot, sources.clone(), refs));
         let (facts, shared) = Default::default();
-        visit(&Frame { span, heads, ends, bases, days, slots, cohort: self, facts, shared })
+        let Context { liveness, queries, .. } = self.context;
+        let find_facts = &|slots: &[Slot]| self.facts_of(slots);
+        visit(&Frame {
+            span,
+            heads,
+            ends,
+            bases,
+            days,
+            slots,
+            liveness,
+            queries,
+            find_facts,
+            facts,
+            shared,
+        })
     }
 
     /// A row for each session: its last usage in the span, and its last before.

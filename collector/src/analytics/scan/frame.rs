@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::cohort::Cohort;
 use super::source::Rows;
 use crate::analytics::Dimension;
 use crate::analytics::segment::{Column, Number, UNKNOWN, Words};
@@ -43,10 +42,16 @@ pub(in crate::analytics) struct Frame<'s> {
     /// In a daily frame: the day of each end, and that of its base.
     pub(in crate::analytics) days: Vec<(i32, i32)>,
     pub(super) slots: Vec<Slot>,
-    pub(super) cohort: &'s Cohort<'s>,
+    pub(super) liveness: Liveness,
+    /// How many queries share the pass, and so its memory.
+    pub(in crate::analytics) queries: usize,
+    pub(super) find_facts: FindFacts<'s>,
     pub(super) facts: OnceCell<Rows<'s>>,
     pub(super) shared: RefCell<HashMap<String, Rc<dyn Any>>>,
 }
+
+/// From slots to their rows of facts.
+type FindFacts<'s> = &'s dyn Fn(&[Slot]) -> Result<Rows<'s>, StoreError>;
 
 /// Each row's value in one dimension.
 pub(in crate::analytics) struct Labels {
@@ -60,15 +65,6 @@ impl<'s> Frame<'s> {
         self.slots.len()
     }
 
-    pub(in crate::analytics) fn liveness(&self) -> Liveness {
-        self.cohort.context.liveness
-    }
-
-    /// How many queries share the pass, and so its memory.
-    pub(in crate::analytics) fn queries(&self) -> usize {
-        self.cohort.context.queries
-    }
-
     /// Whether the session has not reported after the row's days.
     #[inline]
     pub(in crate::analytics) fn is_last(&self, row: usize) -> bool {
@@ -79,7 +75,7 @@ impl<'s> Frame<'s> {
         if let Some(facts) = self.facts.get() {
             return Ok(facts);
         }
-        let facts = self.cohort.facts_of(&self.slots)?;
+        let facts = (self.find_facts)(&self.slots)?;
         Ok(self.facts.get_or_init(|| facts))
     }
 
@@ -107,7 +103,7 @@ impl<'s> Frame<'s> {
     pub(in crate::analytics) fn statuses(&self) -> Result<Vec<u8>, StoreError> {
         let (last_seen, intervals) =
             (self.numbers(Number::LAST_SEEN)?, self.numbers(Number::INTERVAL)?);
-        let liveness = self.liveness();
+        let liveness = self.liveness;
         let status = |(last_seen, interval): (&i64, &i64)| {
             liveness.status(*last_seen, Some(*interval).filter(|ms| *ms != UNKNOWN)) as u8
         };

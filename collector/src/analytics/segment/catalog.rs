@@ -4,21 +4,10 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Keys, Kind, NewSegment};
+use super::{Header, Keys, Kind, NewSegment};
 use crate::store::{Connection, Param, Row, Sql, StoreError};
 
 const SEGMENTS_PER_STATEMENT: usize = 256;
-
-/// A stored segment, without its rows.
-#[derive(Clone)]
-pub(crate) struct Header {
-    pub(crate) id: i64,
-    pub(crate) kind: Kind,
-    generation: i64,
-    pub(crate) day: i64,
-    pub(crate) until_day: i64,
-    pub(crate) rows: usize,
-}
 
 /// A partition's segments of one kind that a query from `needed_from` on may need, and whose own
 /// day is among `days`. They come by day, and then newest first.

@@ -92,10 +92,7 @@ impl<'s> Cohort<'s> {
         Ok(by_day.into_iter().map(source).collect())
     }
 
-    pub(in crate::analytics::scan) fn facts_of(
-        &self,
-        slots: &[Slot],
-    ) -> Result<Rows<'s>, StoreError> {
+    pub(super) fn facts_of(&self, slots: &[Slot]) -> Result<Rows<'s>, StoreError> {
         let (sources, by_slot) = match self.facts.get() {
             Some(facts) => facts,
             None => {
