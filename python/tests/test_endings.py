@@ -58,12 +58,13 @@ def test_a_thread_cannot_know_the_exit_code(host):
     [("1 / 0", 1, "exception", 1), (CTRL_C, -2, "signal", 0)],
 )
 def test_an_end_during_the_load_names_its_phase(host, during_load, code, kind, failures):
-    script = f"with start().llm_load('LlamaForCausalLM'):\n    {during_load}"
+    script = f"with start().llm_load('LlamaForCausalLM', quantization='none'):\n    {during_load}"
     session = host.session(script, code=code)
     report = session["exit_report"]
     assert (report["terminationKind"], report["lifecyclePhase"]) == (kind, "model_initialization")
     assert report["llmInitializationFailures"] == failures
     assert session["initial_report"]["architectureClassName"] == "LlamaForCausalLM"
+    assert "quantizationAlgo" in session["initial_report"]["llmApiConfigMetaJson"]
 
 
 def test_importing_and_starting_hook_nothing(host):

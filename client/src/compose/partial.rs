@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use hushbeat_schemas::{
     AttemptAttribution, Backend, CaptureSource, Dtype, GpuSource, KnownField, LifecyclePhase,
-    LlmConfig, LlmFeatures, LlmInitial, Platform, QuantizationAlgo, ReportContext, System,
+    LlmConfig, LlmFeatures, LlmInitial, Platform, ReportContext, System,
 };
 
 use crate::lifecycle::Lifecycle;
-use crate::recording::LlmDraft;
+use crate::recording::{LlmDraft, LlmSetup};
 
 /// The report, with its origin and its counters left for the caller to fill in.
 pub(super) fn report(
@@ -30,6 +30,7 @@ pub(super) fn report(
         CaptureSource::Unavailable
     };
 
+    let states_quantization = draft.setup.as_ref().is_some_and(LlmSetup::states_quantization);
     let (settings, capture) = draft.captured.unwrap_or_default();
     let mut config = LlmConfig {
         architecture: draft.architecture.unwrap_or_default(),
@@ -39,7 +40,8 @@ pub(super) fn report(
         // Without a setup, the sizes are zero, which here means unknown.
         ..draft.setup.unwrap_or_default().to_wire(host_backend)
     };
-    let known_fields = known_fields(&system, &config, gpus_are_known);
+    let mut known_fields = known_fields(&system, &config, gpus_are_known);
+    known_fields.extend(states_quantization.then_some(KnownField::QuantizationAlgo));
     let meta = &mut config.capture;
     meta.report_context = Some(ReportContext::PreInitializationExit);
     meta.capture_phase = Some(phase);
@@ -79,10 +81,6 @@ fn known_fields(system: &System, config: &LlmConfig, gpus_are_known: bool) -> BT
         (Field::MoeTensorParallelSize, config.moe_tensor_parallel_size > 0),
         (Field::Dtype, config.dtype != Dtype::Unset),
         (Field::KvCacheDtype, config.kv_cache_dtype != Dtype::Unset),
-        (
-            Field::QuantizationAlgo,
-            !matches!(config.quantization_algo, QuantizationAlgo::None | QuantizationAlgo::Unknown),
-        ),
         (Field::LlmApiConfigJson, config.capture.capture_succeeded == Some(true)),
     ]
     .into_iter()

@@ -102,6 +102,15 @@ impl LlmSetup {
         }
     }
 
+    /// In a setup that began as one device, "none" may only mean that the host has not said yet.
+    pub(crate) fn states_quantization(&self) -> bool {
+        match self.quantization_algo {
+            QuantizationAlgo::Unknown => false,
+            QuantizationAlgo::None => self.stated_features.is_some(),
+            _ => true,
+        }
+    }
+
     pub(crate) fn to_wire(&self, host_backend: Backend) -> LlmConfig {
         let flag = |feature, is_on: bool| {
             let is_stated = self.stated_features.as_ref().is_none_or(|all| all.contains(&feature));
