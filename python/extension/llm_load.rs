@@ -3,31 +3,16 @@
 use std::sync::Arc;
 
 use hushbeat_client::{
-    Backend, Dtype, Instance, LlmCheckpointFormat, LlmFeature, LlmSetup, LoadFormat,
-    ModelComponent, QuantizationAlgo,
+    Backend, Dtype, LlmCheckpointFormat, LlmFeature, LlmSetup, LoadFormat, QuantizationAlgo,
 };
 use pyo3::prelude::*;
 
 use crate::arguments::{Args, Bad, Kwargs, Mode, Value, choose, count, flag, large_count, text};
-use crate::load::{Attempt, Load, load_methods};
+use crate::load::{Load, load_methods};
 use crate::session::Shared;
 
 /// The client's guard, and a copy of its setup to change while Python code may run.
 struct Draft(hushbeat_client::LlmLoad, LlmSetup);
-
-impl Attempt for Draft {
-    fn succeed(self) -> Instance {
-        self.0.succeed()
-    }
-
-    fn fail(self, component: ModelComponent) {
-        self.0.fail(component);
-    }
-
-    fn discard(self) {
-        self.0.discard();
-    }
-}
 
 /// An attempt to load a language or speech model. What it is not told is unknown.
 ///

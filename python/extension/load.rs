@@ -80,9 +80,24 @@ impl<A: Attempt> Load<A> {
     }
 }
 
-/// Declares the Python class of a load, with the methods that both kinds have and its `own`.
+/// Gives a load's class the methods that both kinds have, beside its `own`. The class's module
+/// must have a `Draft` that starts with the client's guard.
 macro_rules! load_methods {
     ($class:ident { $($own:tt)* }) => {
+        impl $crate::load::Attempt for Draft {
+            fn succeed(self) -> hushbeat_client::Instance {
+                self.0.succeed()
+            }
+
+            fn fail(self, component: hushbeat_client::ModelComponent) {
+                self.0.fail(component);
+            }
+
+            fn discard(self) {
+                self.0.discard();
+            }
+        }
+
         #[pymethods]
         impl $class {
             $($own)*

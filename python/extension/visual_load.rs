@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use hushbeat_client::{
-    AttentionBackend, AttentionDtype, CacheBackend, CheckpointFormat, Instance, LaunchMode,
-    Modality, ModelComponent, QuantizationAlgo, SparseAttention, SplitDim, VisualSetup,
+    AttentionBackend, AttentionDtype, CacheBackend, CheckpointFormat, LaunchMode, Modality,
+    QuantizationAlgo, SparseAttention, SplitDim, VisualSetup,
 };
 use pyo3::prelude::*;
 
 use crate::arguments::{
     Args, Bad, Kwargs, Value, choose, count, each, flag, large_count, number, seconds, text,
 };
-use crate::load::{Attempt, Load, load_methods};
+use crate::load::{Load, load_methods};
 use crate::session::Shared;
 
 /// The client's guard, and a copy of what it was told, to change while Python code may run.
@@ -24,20 +24,6 @@ struct Facts {
     resolved_pipeline: Option<String>,
     parameters: u64,
     setup: VisualSetup,
-}
-
-impl Attempt for Draft {
-    fn succeed(self) -> Instance {
-        self.0.succeed()
-    }
-
-    fn fail(self, component: ModelComponent) {
-        self.0.fail(component);
-    }
-
-    fn discard(self) {
-        self.0.discard();
-    }
 }
 
 /// An attempt to load an image or video pipeline, which it times.
