@@ -84,5 +84,5 @@ fn ask(config: &Config, collector: Collector) -> Result<Option<String>, String> 
 
 #[cfg(not(feature = "send"))]
 fn ask(_: &Config, _: Collector) -> Result<Option<String>, String> {
-    Err(crate::status::Off::CompiledOut.to_string())
+    Err(crate::off::Off::CompiledOut.to_string())
 }

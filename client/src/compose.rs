@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use self::snapshot::Snapshot;
 use crate::lifecycle::{Lifecycle, Runtime};
-use crate::sidecar::Observation;
+use crate::observation::Observation;
 use crate::state::State;
 use crate::system::{self, Accelerators, Machine};
 use crate::{Config, environment};

@@ -16,8 +16,9 @@ use serde_json::Value;
 use crate::consent::{Choice, Consent, spelling};
 use crate::destination::Destination;
 use crate::environment::{self, is_coordinator};
-use crate::sidecar::Observation;
-use crate::status::{Off, Status};
+use crate::observation::Observation;
+use crate::off::Off;
+use crate::status::Status;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(600);
 

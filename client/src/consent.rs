@@ -9,7 +9,7 @@ use std::path::PathBuf;
 pub(crate) use self::files::Choice;
 pub use self::files::{turn_off_all, turn_on_all};
 use crate::environment;
-use crate::status::Off;
+use crate::off::Off;
 
 /// The opt-out that notices name and workers inherit.
 pub(crate) const DISABLED_VARIABLE: &str = "HUSHBEAT_DISABLED";

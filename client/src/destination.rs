@@ -1,19 +1,19 @@
 //! Where reports go: a collector, with the token that belongs to it, or a local file.
 
+mod collector;
 pub(crate) mod proxy;
 
 use std::fs::{self, File, OpenOptions};
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, io};
 
-use url::{Host, Url};
+use url::Url;
 use uuid::Uuid;
 
-use crate::environment;
-use crate::status::Off;
+pub(crate) use self::collector::Collector;
+use crate::environment::{self, ENDPOINT_VARIABLE};
+use crate::off::Off;
 
-const EVENTS_PATH: &str = "/v1.1/events/json";
-pub(crate) const ENDPOINT_VARIABLE: &str = "HUSHBEAT_ENDPOINT";
 const TOKEN_VARIABLE: &str = "HUSHBEAT_TOKEN";
 
 #[derive(Clone, Debug)]
@@ -77,55 +77,6 @@ impl fmt::Display for Destination {
             Self::Collector(collector) => collector.fmt(f),
             Self::File(path) => write!(f, "the file {}", path.display()),
         }
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Collector {
-    base: Url,
-    pub(crate) token: Option<String>,
-}
-
-impl Collector {
-    /// Also right when the operator gave the whole route in place of the base.
-    fn base(&self) -> &str {
-        let base = self.base.as_str().trim_end_matches('/');
-        base.strip_suffix(EVENTS_PATH).unwrap_or(base)
-    }
-
-    pub(crate) fn events_url(&self) -> String {
-        format!("{}{EVENTS_PATH}", self.base())
-    }
-
-    pub(crate) fn is_https(&self) -> bool {
-        self.base.scheme() == "https"
-    }
-
-    pub(crate) fn is_plain_loopback(&self) -> bool {
-        let loopback = match self.base.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-            None => false,
-        };
-        loopback && !self.is_https()
-    }
-
-    pub(crate) fn exposes_token(&self) -> bool {
-        self.token.is_some() && !self.is_https() && !self.is_plain_loopback()
-    }
-}
-
-impl fmt::Display for Collector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.base())
-    }
-}
-
-// By hand, to keep the token out of a host's logs.
-impl fmt::Debug for Collector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.base())
     }
 }
 

@@ -7,8 +7,7 @@ use std::time::Duration;
 use hushbeat_schemas::{DeploymentId, DisaggRole, LabelError, OperatorLabels, Origin};
 use uuid::Uuid;
 
-use crate::destination::ENDPOINT_VARIABLE;
-
+pub(crate) const ENDPOINT_VARIABLE: &str = "HUSHBEAT_ENDPOINT";
 pub(crate) const DEPLOYMENT_VARIABLE: &str = "HUSHBEAT_DEPLOYMENT_ID";
 
 /// A variable's value without its padding. An empty one is unset.

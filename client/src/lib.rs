@@ -91,26 +91,32 @@
 #![cfg_attr(not(feature = "send"), allow(dead_code, reason = "the reporter is what reads it"))]
 
 mod check;
+mod child_record;
 mod compose;
 mod config;
 mod consent;
 mod destination;
 mod ending;
 mod environment;
+mod handover;
 mod lifecycle;
 mod notice;
+mod observation;
+mod off;
 mod recorder;
 mod recording;
 #[cfg(feature = "send")]
 mod reporter;
 mod session;
 mod settings;
+mod setup;
 #[doc(hidden)]
 pub mod sidecar;
 mod state;
 mod status;
 mod system;
 mod threads;
+mod totals;
 #[cfg(feature = "send")]
 mod transport;
 
@@ -130,11 +136,10 @@ pub use self::consent::{turn_off_all, turn_on_all};
 pub use self::destination::proxy::proxy_url;
 pub use self::ending::Cause;
 pub use self::recorder::Recorder;
-pub use self::recording::{
-    Choice, Counter, Histogram, Instance, LlmFeature, LlmLoad, LlmRequest, LlmResult, LlmSetup,
-    Peak, Tokens, VisualLoad, VisualRequest, VisualSetup, VisualShape,
-};
+pub use self::recording::{Instance, LlmLoad, LlmRequest, Tokens, VisualLoad, VisualRequest};
 pub use self::session::Session;
 pub use self::settings::{compare_manifests, regenerate_manifest, regenerate_manifest_from_schema};
+pub use self::setup::{LlmFeature, LlmSetup, VisualSetup};
 pub use self::status::Status;
 pub use self::system::Accelerators;
+pub use self::totals::{Choice, Counter, Histogram, LlmResult, Peak, VisualShape};

@@ -8,7 +8,7 @@ use hushbeat_schemas::{
 };
 
 use crate::ending::{Cause, Closing};
-use crate::recording::LlmDraft;
+use crate::setup::LlmDraft;
 use crate::system::Accelerators;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

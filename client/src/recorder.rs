@@ -8,17 +8,13 @@ use hushbeat_schemas::{
     LifecyclePhase, LlmEndpoint, LlmMeasure, LlmPhase, MetricKind, VisualEndpoint,
 };
 
-use crate::recording::shards::{self, Padded, SHARDS};
-use crate::state::State;
-use crate::status::Off;
+use crate::off::Off;
+use crate::state::{Handle, State};
+use crate::totals::shards::{self, Padded, SHARDS};
 use crate::{
     Accelerators, Cause, Choice, Counter, Histogram, LlmLoad, LlmRequest, LlmResult, Peak,
     VisualLoad, VisualRequest,
 };
-
-/// A request's hold on the session. There is one for each shard, so that threads do not fight
-/// over a reference count either.
-pub(crate) type Handle = Arc<Padded<Arc<State>>>;
 
 /// Records loads, requests and the host's progress into its session's totals.
 ///

@@ -11,9 +11,9 @@ use crate::compose::Composer;
 use crate::consent::DISABLED_VARIABLE;
 use crate::ending::Closing;
 use crate::environment::DEPLOYMENT_VARIABLE;
-use crate::sidecar::Handover;
+use crate::handover::Handover;
+use crate::off::Off;
 use crate::state::{Stage, State};
-use crate::status::Off;
 use crate::system::{PROBE_PATIENCE, Probe};
 use crate::{Config, Recorder, Status};
 

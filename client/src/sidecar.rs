@@ -4,19 +4,15 @@
 //! the engine has this client built in, it takes that session over: see [`Children`].
 
 mod children;
-mod handover;
-mod observation;
 mod observer;
 
 use std::time::Duration;
 
 pub use self::children::Children;
-pub(crate) use self::handover::Handover;
-pub(crate) use self::observation::Observation;
-pub use self::observation::{Facts, Machine};
 pub use self::observer::Observer;
 use crate::Config;
 use crate::consent::DISABLED_VARIABLE;
+pub use crate::observation::{Facts, Machine};
 
 /// The variable that passes an opt-out on to the engine, if there is an opt-out.
 pub fn opt_out_for_child(config: &Config) -> Option<(&'static str, &'static str)> {

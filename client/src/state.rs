@@ -8,10 +8,15 @@ use hushbeat_schemas::{Backend, Manifest};
 use tokio::sync::{Notify, watch};
 
 use crate::Config;
+use crate::handover::Handover;
 use crate::lifecycle::Lifecycle;
-use crate::recording::{Declared, Tally};
-use crate::sidecar::Handover;
-use crate::status::Off;
+use crate::off::Off;
+use crate::totals::shards::Padded;
+use crate::totals::{Declared, Tally};
+
+/// A request's hold on the session. There is one for each shard, so that threads do not fight
+/// over a reference count either.
+pub(crate) type Handle = Arc<Padded<Arc<State>>>;
 
 /// How far a session has come. It only moves forward.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

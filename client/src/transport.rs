@@ -1,5 +1,6 @@
 //! How an envelope leaves the process: by HTTP, or into a local file.
 
+mod delivery;
 mod failure;
 mod file;
 mod http;
@@ -8,26 +9,13 @@ mod trust;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
+pub(crate) use self::delivery::{BoxError, Delivery};
 pub use self::http::engine_client;
 pub(crate) use self::http::{Http, Route};
 use crate::Config;
 use crate::destination::Destination;
-use crate::status::Off;
-
-pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
-
-/// What became of one attempt.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Delivery {
-    Acknowledged,
-    /// The collector will not take it, however often it is sent.
-    Refused,
-    /// It may not have arrived, or could not be stored just then.
-    Lost,
-    RetryAfter(Duration),
-}
+use crate::off::Off;
 
 /// A destination with all that the environment says of the way there.
 pub(crate) enum Plan {

@@ -8,7 +8,7 @@ use hushbeat_schemas::{
 };
 
 use crate::lifecycle::Lifecycle;
-use crate::recording::{LlmDraft, LlmSetup};
+use crate::setup::{LlmDraft, LlmSetup};
 
 /// The report, with its origin and its counters left for the caller to fill in.
 pub(super) fn report(

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::status::Off;
+use crate::off::Off;
 
 const OPT_OUT_NAME: &str = "do_not_track";
 const OPT_IN_NAME: &str = "opted_in";

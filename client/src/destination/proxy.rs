@@ -2,9 +2,9 @@
 
 use url::Url;
 
-use super::Collector;
+use super::collector::Collector;
 use crate::environment;
-use crate::status::Off;
+use crate::off::Off;
 
 const FOR_HTTPS: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
 /// curl ignores `HTTP_PROXY`, which a CGI request can set. Here that would go around a proxy.

@@ -3,17 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hushbeat_schemas::{
-    Architecture, Backend, CaptureMeta, LlmConfig, Manifest, ModelComponent, Settings,
-};
+use hushbeat_schemas::{Architecture, Manifest, ModelComponent};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::LlmSetup;
 use super::attempt::{Attempt, Instance};
 use crate::lifecycle::Runtime;
 use crate::settings;
+use crate::setup::{LlmDraft, LlmSetup};
 use crate::state::State;
 
 /// An attempt to load a language or speech model. Dropping it counts as a failure.
@@ -21,26 +19,6 @@ use crate::state::State;
 /// Describe the model as early as you can, in any order: a failed start reports what was known.
 #[must_use = "dropping a load counts as its failure"]
 pub struct LlmLoad(Option<(Attempt, LlmDraft)>);
-
-/// What a load has been told of its model so far.
-#[derive(Clone, Default)]
-pub(crate) struct LlmDraft {
-    pub(crate) architecture: Option<Architecture>,
-    pub(crate) setup: Option<LlmSetup>,
-    pub(crate) captured: Option<(Settings, CaptureMeta)>,
-}
-
-impl LlmDraft {
-    fn finish(self, host_backend: Backend) -> LlmConfig {
-        let (settings, capture) = self.captured.unwrap_or_else(settings::nothing_captured);
-        LlmConfig {
-            architecture: self.architecture.unwrap_or_default(),
-            settings,
-            capture,
-            ..self.setup.unwrap_or_else(LlmSetup::one_device).to_wire(host_backend)
-        }
-    }
-}
 
 impl LlmLoad {
     pub(crate) fn begin(state: Option<&Arc<State>>) -> Self {

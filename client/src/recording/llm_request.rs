@@ -5,9 +5,9 @@ use std::{fmt, thread};
 
 use hushbeat_schemas::{ErrorKind, FinishReason, LlmEndpoint};
 
-use super::llm_totals::LlmTotals;
-use super::{LlmResult, Tokens};
-use crate::recorder::Handle;
+use super::tokens::Tokens;
+use crate::state::Handle;
+use crate::totals::{LlmResult, LlmTotals};
 
 /// One language or speech request, timed from the moment that it is made.
 ///

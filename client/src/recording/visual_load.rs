@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use hushbeat_schemas::{Modality, ModelComponent, ModelId, Pipeline, VisualGenConfig};
 
-use super::VisualSetup;
 use super::attempt::{Attempt, Instance};
 use crate::lifecycle::Runtime;
+use crate::setup::VisualSetup;
 use crate::state::State;
 
 /// An attempt to load an image or video pipeline, which it times. Dropping it counts as a failure.

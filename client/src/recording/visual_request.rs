@@ -6,9 +6,8 @@ use hushbeat_schemas::{
     ErrorKind, Modality, Scale, VisualEndpoint, VisualGenScale, VisualPhase, Vocabulary,
 };
 
-use super::VisualShape;
-use super::visual_totals::{ExtraKeys, VisualTotals};
-use crate::recorder::Handle;
+use crate::state::Handle;
+use crate::totals::{ExtraKeys, VisualShape, VisualTotals};
 
 /// One image or video request, whatever its batch.
 ///

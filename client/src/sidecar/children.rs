@@ -10,10 +10,11 @@ use hushbeat_schemas::{Component, Ending, SessionId};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::handover::{OFFER, RECORD_EXTENSION, Record, VARIABLE};
-use super::observation::{Facts, Observation};
 use super::observer::Observer;
 use crate::Config;
+use crate::child_record::Record;
+use crate::handover::{OFFER, RECORD_EXTENSION, VARIABLE};
+use crate::observation::{Facts, Observation};
 
 /// A process that died this long before the command did not die with it, and gets no ending.
 const LONGEST_SHUTDOWN: Duration = Duration::from_secs(60);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hushbeat_schemas::{Ending, LlmMetrics, MetricValues, SessionId};
 
-use super::observation::{Facts, Observation, Voice};
+use crate::observation::{Facts, Observation, Voice};
 use crate::state::Stage;
 use crate::{Config, Instance, LlmLoad, Session};
 

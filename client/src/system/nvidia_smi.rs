@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::process::{Command, Stdio};
 use std::{env, path};
 
-use super::Accelerators;
+use super::accelerators::Accelerators;
 use super::visibility::{Gpu, mig_instance, visible};
 
 /// Some hundred GPUs' worth.

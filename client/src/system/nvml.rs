@@ -3,7 +3,7 @@
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use super::Accelerators;
+use super::accelerators::Accelerators;
 use super::visibility::{Gpu, mig_instance, visible};
 
 /// Loads the driver's library and asks it. A sick driver may block this for ever.

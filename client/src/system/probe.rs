@@ -4,7 +4,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, io};
 
-use super::{Accelerators, nvidia_smi, nvml};
+use super::accelerators::Accelerators;
+use super::{nvidia_smi, nvml};
 use crate::{Config, threads};
 
 /// How long the first report waits for the driver, which may have GPUs to wake.

@@ -2,7 +2,7 @@
 
 use hushbeat_schemas::AcceleratorRuntime;
 
-use super::Accelerators;
+use super::accelerators::Accelerators;
 
 /// One GPU, as its driver describes it.
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::Delivery;
+use super::delivery::Delivery;
 
 /// About two weeks of heartbeats at the default interval.
 const MAX_BYTES: u64 = 8 << 20;

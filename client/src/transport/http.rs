@@ -7,13 +7,14 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Response, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 
+use super::delivery::{BoxError, Delivery};
+use super::failure;
 use super::lookup::Resolver;
 use super::trust::Trust;
-use super::{BoxError, Delivery, failure};
 use crate::config::{Config, Lookup};
 use crate::destination::Collector;
 use crate::destination::proxy::{self, Proxy};
-use crate::status::Off;
+use crate::off::Off;
 
 /// The wire contract's limit, from the lookup to the reply's last header.
 const TIMEOUT: Duration = Duration::from_secs(2);

@@ -6,45 +6,22 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 use std::{env, fs, process};
 
-use hushbeat_schemas::{LifecyclePhase, RuntimeKind, SessionId, Version};
-use serde::{Deserialize, Serialize};
+use hushbeat_schemas::{LifecyclePhase, RuntimeKind, SessionId};
 use uuid::Uuid;
 
 use crate::Config;
+use crate::child_record::Record;
 use crate::lifecycle::Lifecycle;
 
-pub(super) const VARIABLE: &str = "HUSHBEAT_SUPERVISOR";
-pub(super) const OFFER: &str = "session";
-pub(super) const RECORD_EXTENSION: &str = "json";
+pub(crate) const VARIABLE: &str = "HUSHBEAT_SUPERVISOR";
+pub(crate) const OFFER: &str = "session";
+pub(crate) const RECORD_EXTENSION: &str = "json";
 
 /// Above any ordinal that the wrapper has used, so that the child's reports are the newer.
 const FIRST_ORDINAL: u32 = 1 << 24;
-
-/// The wrapper and the child may be of different releases, so a field may be added but not changed.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Record {
-    pub(super) session_id: SessionId,
-    pub(super) pid: u32,
-    pub(super) product: String,
-    pub(super) client_id: String,
-    pub(super) version: Version,
-    started: SystemTime,
-    pub(super) phase: LifecyclePhase,
-    pub(super) runtime_kind: RuntimeKind,
-    /// False once it has reported how it ended, or has opted out.
-    pub(super) needs_ending: bool,
-}
-
-impl Record {
-    pub(super) fn age_sec(&self) -> u32 {
-        let age = self.started.elapsed().unwrap_or(Duration::ZERO);
-        age.as_secs().try_into().unwrap_or(u32::MAX)
-    }
-}
 
 pub(crate) struct Handover {
     file: PathBuf,

@@ -90,7 +90,7 @@ pub struct VisualSetup {
 }
 
 impl VisualSetup {
-    pub(super) fn one_device() -> Self {
+    pub(crate) fn one_device() -> Self {
         Self {
             n_workers: 1,
             cfg_size: 1,
@@ -104,7 +104,7 @@ impl VisualSetup {
         }
     }
 
-    pub(super) fn to_wire(&self) -> VisualGenConfig {
+    pub(crate) fn to_wire(&self) -> VisualGenConfig {
         let quantized = Transformer::ALL.iter().zip(self.quantization());
         let quantized = quantized.filter(|(_, algo)| *algo != QuantizationAlgo::None);
         VisualGenConfig {

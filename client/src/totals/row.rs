@@ -1,6 +1,6 @@
 //! A fixed number of counts by position, such as the bins of a histogram.
 
-use hushbeat_schemas::{Bins, Scale};
+use hushbeat_schemas::{Bins, Counts, Scale, Vocabulary};
 
 /// Each count stops at `u32::MAX`.
 pub(super) struct Row<const N: usize>([u32; N]);
@@ -35,4 +35,8 @@ impl<const N: usize> Row<N> {
         let bins: Bins<S> = (0..=S::OVERFLOW).zip(self.counts().map(u64::from)).collect();
         (!bins.is_empty()).then_some(bins)
     }
+}
+
+pub(super) fn merge_counts<V: Vocabulary>(total: &mut Counts<V>, part: &Counts<V>) {
+    part.iter().for_each(|(label, count)| total.add(label, count));
 }

@@ -7,17 +7,17 @@ use hushbeat_schemas::{
     LlmScale, Scale, TokenLength, Vocabulary,
 };
 
-use super::row::Row;
-use super::{LlmResult, merge_counts};
+use super::llm_result::LlmResult;
+use super::row::{Row, merge_counts};
 
 const BINS: usize = LlmScale::OVERFLOW as usize + 1;
 
 #[derive(Default)]
-pub(super) struct LlmTotals {
+pub(crate) struct LlmTotals {
     requests: u32,
-    pub(super) endpoints: Counts<LlmEndpoint>,
-    pub(super) errors: Counts<ErrorKind>,
-    pub(super) finish_reasons: Counts<FinishReason>,
+    pub(crate) endpoints: Counts<LlmEndpoint>,
+    pub(crate) errors: Counts<ErrorKind>,
+    pub(crate) finish_reasons: Counts<FinishReason>,
     audio_lengths: Counts<AudioLength>,
     prompt_tokens: u64,
     generated_tokens: u64,
@@ -31,12 +31,12 @@ pub(super) struct LlmTotals {
 
 impl LlmTotals {
     #[inline]
-    pub(super) fn add_request(&mut self) {
+    pub(crate) fn add_request(&mut self) {
         self.requests = self.requests.saturating_add(1);
     }
 
     #[inline]
-    pub(super) fn add_result(&mut self, result: &LlmResult) {
+    pub(crate) fn add_result(&mut self, result: &LlmResult) {
         if let Some(reason) = result.finish_reason {
             self.finish_reasons.add(reason, 1);
         }
@@ -57,7 +57,7 @@ impl LlmTotals {
     }
 
     #[inline]
-    pub(super) fn add_generated_tokens(&mut self, tokens: u32) {
+    pub(crate) fn add_generated_tokens(&mut self, tokens: u32) {
         self.generated_tokens = self.generated_tokens.saturating_add(tokens.into());
     }
 
@@ -83,13 +83,13 @@ impl LlmTotals {
     }
 
     #[inline]
-    pub(super) fn add_latency(&mut self, phase: LlmPhase, micros: Option<u64>) {
+    pub(crate) fn add_latency(&mut self, phase: LlmPhase, micros: Option<u64>) {
         if let Some(micros) = micros {
             self.latencies[phase.index()].raise(LlmScale::index_of_micros(micros).into());
         }
     }
 
-    pub(super) fn merge(&mut self, part: &Self) {
+    pub(crate) fn merge(&mut self, part: &Self) {
         self.requests = self.requests.saturating_add(part.requests);
         self.prompt_tokens = self.prompt_tokens.saturating_add(part.prompt_tokens);
         self.generated_tokens = self.generated_tokens.saturating_add(part.generated_tokens);
@@ -106,7 +106,7 @@ impl LlmTotals {
         }
     }
 
-    pub(super) fn to_wire(&self) -> LlmMetrics {
+    pub(crate) fn to_wire(&self) -> LlmMetrics {
         let phases = LlmPhase::ALL.iter().zip(&self.latencies);
         LlmMetrics {
             requests: self.requests,
@@ -127,7 +127,7 @@ impl LlmTotals {
 }
 
 #[inline]
-pub(super) fn micros(duration: Duration) -> u64 {
+pub(crate) fn micros(duration: Duration) -> u64 {
     duration.as_micros().try_into().unwrap_or(u64::MAX)
 }
 

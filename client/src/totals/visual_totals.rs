@@ -9,8 +9,8 @@ use hushbeat_schemas::{
     VisualGenMetrics, VisualGenScale, VisualGenUsage, VisualPhase, Vocabulary,
 };
 
-use super::row::Row;
-use super::{VisualShape, merge_counts};
+use super::row::{Row, merge_counts};
+use super::visual_shape::VisualShape;
 
 const PHASES: usize = VisualPhase::ALL.len();
 const BINS: usize = VisualGenScale::OVERFLOW as usize + 1;
@@ -18,11 +18,11 @@ const _: () = assert!(EXTRA_PARAM_KEYS <= u128::BITS as usize);
 
 /// Some of a manifest's extra keys, a bit for each.
 #[derive(Clone, Copy, Default)]
-pub(super) struct ExtraKeys(u128);
+pub(crate) struct ExtraKeys(u128);
 
 impl ExtraKeys {
     #[inline]
-    pub(super) fn insert(&mut self, listed: &[String], key: &str) {
+    pub(crate) fn insert(&mut self, listed: &[String], key: &str) {
         if let Some(position) = listed.iter().position(|listed| listed == key) {
             self.0 |= 1 << position;
         }
@@ -37,10 +37,10 @@ impl ExtraKeys {
 }
 
 #[derive(Default)]
-pub(super) struct VisualTotals {
-    pub(super) endpoints: Counts<VisualEndpoint>,
-    pub(super) modalities: Counts<Modality>,
-    pub(super) errors: Counts<ErrorKind>,
+pub(crate) struct VisualTotals {
+    pub(crate) endpoints: Counts<VisualEndpoint>,
+    pub(crate) modalities: Counts<Modality>,
+    pub(crate) errors: Counts<ErrorKind>,
     resolutions: Counts<Resolution>,
     frames: Counts<FrameCount>,
     steps: Counts<StepCount>,
@@ -53,7 +53,7 @@ pub(super) struct VisualTotals {
 impl VisualTotals {
     /// An answer whose shape is not known counts four unknown sizes, and nothing else.
     #[inline]
-    pub(super) fn add_answer(&mut self, shape: Option<VisualShape>, mut extra_keys: ExtraKeys) {
+    pub(crate) fn add_answer(&mut self, shape: Option<VisualShape>, mut extra_keys: ExtraKeys) {
         let VisualShape { longer_side, frames, steps, batch, reference } =
             shape.unwrap_or_default();
         self.resolutions.add(Resolution::of(longer_side), 1);
@@ -69,7 +69,7 @@ impl VisualTotals {
     }
 
     #[inline]
-    pub(super) fn add_latencies(&mut self, bins: [Option<u16>; PHASES]) {
+    pub(crate) fn add_latencies(&mut self, bins: [Option<u16>; PHASES]) {
         for (phase, bin) in self.latencies.iter_mut().zip(bins) {
             if let Some(bin) = bin {
                 phase.raise(bin.into());
@@ -77,7 +77,7 @@ impl VisualTotals {
         }
     }
 
-    pub(super) fn merge(&mut self, part: &Self) {
+    pub(crate) fn merge(&mut self, part: &Self) {
         merge_counts(&mut self.endpoints, &part.endpoints);
         merge_counts(&mut self.modalities, &part.modalities);
         merge_counts(&mut self.errors, &part.errors);
@@ -92,7 +92,7 @@ impl VisualTotals {
         }
     }
 
-    pub(super) fn to_wire(&self, manifest: &Manifest) -> VisualGenUsage {
+    pub(crate) fn to_wire(&self, manifest: &Manifest) -> VisualGenUsage {
         let mut usage = VisualGenUsage { bins: self.bins(), ..VisualGenUsage::default() };
         let percentiles = |(phase, bins): (&VisualPhase, _)| Some((*phase, Percentiles::of(bins)?));
         usage.summary.metrics = VisualGenMetrics {

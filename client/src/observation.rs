@@ -9,7 +9,7 @@ use hushbeat_schemas::{
     SessionId, System, Usage, Version,
 };
 
-use super::handover::Record;
+use crate::child_record::Record;
 
 /// Where the engine runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -39,7 +39,7 @@ pub struct Facts {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Voice {
+pub(crate) enum Voice {
     #[default]
     Reporting,
     /// One more heartbeat goes out, with the last totals.
@@ -48,25 +48,25 @@ pub(super) enum Voice {
 }
 
 #[derive(Default)]
-pub(super) struct Observed {
-    pub(super) facts: Facts,
-    pub(super) usage: LlmMetrics,
-    pub(super) metrics: MetricValues,
-    pub(super) voice: Voice,
+pub(crate) struct Observed {
+    pub(crate) facts: Facts,
+    pub(crate) usage: LlmMetrics,
+    pub(crate) metrics: MetricValues,
+    pub(crate) voice: Voice,
     /// Without one, the session's last report has only its totals.
-    pub(super) ending: Option<Ending>,
+    pub(crate) ending: Option<Ending>,
 }
 
 #[derive(Default)]
 pub(crate) struct Observation {
     pub(crate) session_id: Option<SessionId>,
     /// The session is this process's, which has reported all but its ending.
-    pub(super) of_child: Option<Record>,
-    pub(super) observed: Mutex<Observed>,
+    pub(crate) of_child: Option<Record>,
+    pub(crate) observed: Mutex<Observed>,
 }
 
 impl Observation {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Observed> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Observed> {
         self.observed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
