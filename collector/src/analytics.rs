@@ -17,5 +17,8 @@ pub(crate) use self::compaction::CompactionLag;
 pub(crate) use self::dimension::Dimension;
 pub(crate) use self::filter::Filter;
 pub(crate) use self::measure::{Counted, Group, Phase};
-pub(crate) use self::query::{Cursor, MAX_KEYS, Order, SelectedIds, Sort, Summary, Totals};
+pub(crate) use self::query::{
+    Cell, Cursor, Evidence, FOLDED, Largest, MAX_KEYS, Measure, Moments, Order, Sample,
+    SelectedIds, Sort, Summary, Totals,
+};
 pub(crate) use self::scan::{Batch, Scan};

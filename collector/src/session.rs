@@ -14,6 +14,7 @@ mod keyed_hash;
 mod part;
 mod part_id;
 mod plain;
+mod plausible;
 mod rank;
 mod record;
 mod report;

@@ -65,6 +65,11 @@ impl Dimension {
         &FIXED
     }
 
+    /// One of `fixed`, by a name that is written in the code.
+    pub(crate) fn built_in(name: &str) -> &'static Self {
+        Self::fixed().iter().find(|known| known.name == name).expect("no such dimension")
+    }
+
     pub(crate) fn deployment() -> &'static Self {
         static DEPLOYMENT: LazyLock<Dimension> = LazyLock::new(|| {
             let description = "What joins the sessions of one deployment.";
@@ -181,6 +186,7 @@ fn of_sessions() -> Vec<Dimension> {
     let (text, visual_gen) = (Dimension::text, PartKind::VisualGen.key());
     let load: Label = |s| seconds(&s.state.visual_gen_config.get()?.load_sec);
     let warmup: Label = |s| seconds(&s.state.visual_gen_config.get()?.warmup_sec);
+    let plausible: Label = |s| Some(if s.is_plausible() { "true" } else { "false" }.into());
     vec![
         text("product", |s| Some(s.state.product().into()),
             "The name of the sender's manifest, or `other`."),
@@ -211,6 +217,9 @@ fn of_sessions() -> Vec<Dimension> {
             "How long it has run.").only(DURATIONS.map(|(label, _)| label)),
         text("peakQueued", |s| bucket(&QUEUE_PEAKS, s.usage().peak_queued()?),
             "Its longest queue.").only(QUEUE_PEAKS.map(|(label, _)| label)),
+        Dimension::new("plausible", Source::Json(plausible),
+            "Whether its usage can be true for its duration. Pages and verdicts leave out the rest.")
+            .only(["true", "false"]),
         text("failedComponent", |s| Some(s.state.failed_component()?.into()),
             "Whether building a pipeline has failed.").of::<FailedComponent>().in_group(visual_gen),
         Dimension::new(Pipeline::LOAD_FIELD, Source::Json(load), "Seconds of loading.")

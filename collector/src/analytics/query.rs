@@ -3,15 +3,20 @@
 mod concurrency;
 mod counts;
 mod deployments;
+mod evidence;
+mod folding;
 mod grouping;
 mod ids;
 mod increases;
+mod largest;
 mod list;
 mod tally;
 mod totals;
 
-pub(crate) use self::grouping::MAX_KEYS;
+pub(crate) use self::evidence::{Cell, Evidence, Measure, Moments, Sample};
+pub(crate) use self::grouping::{FOLDED, MAX_KEYS};
 pub(crate) use self::ids::SelectedIds;
+pub(crate) use self::largest::Largest;
 pub(crate) use self::list::{Cursor, Order, Sort};
 pub(crate) use self::tally::{Summary, Totals};
 use crate::store::StoreError;

@@ -38,6 +38,11 @@ impl Scan {
         Self { store: store.clone(), batch: None }
     }
 
+    /// For a further query, which has a snapshot of its own.
+    pub(super) fn another(&self) -> Self {
+        Self::alone(&self.store)
+    }
+
     pub(super) async fn run<A: Aggregate>(self, aggregate: A) -> Result<A::Output, StoreError> {
         let (query, answer) = Query::new(aggregate);
         match self.batch {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::grouping::{Grouped, Grouping, Selector};
 use super::{MAX_ROWS, at_most, increases};
 use crate::analytics::scan::{Aggregate, Frame, Span};
-use crate::analytics::segment::{Column, Words, read_bins};
+use crate::analytics::segment::{Column, Words};
 use crate::analytics::worker::Snapshot;
 use crate::analytics::{Counted, Dimension, Filter, Phase, Scan};
 use crate::session::Day;
@@ -46,8 +46,11 @@ impl Scan {
         is_daily: bool,
     ) -> Result<Vec<Count>, StoreError> {
         let selector = Selector::new(filter, is_daily).covered_by(&Column::of_counted(&counted));
-        let (labels, sums) = Default::default();
-        self.run(CountSums { grouping: Grouping::new(selector, by), counted, labels, sums }).await
+        let query = |grouping| {
+            let (labels, sums) = Default::default();
+            CountSums { grouping, counted: counted.clone(), labels, sums }
+        };
+        self.run_grouped(selector, by, query).await
     }
 
     pub(crate) async fn samples(
@@ -57,7 +60,8 @@ impl Scan {
         phase: Phase,
     ) -> Result<Vec<Samples>, StoreError> {
         let selector = Selector::new(filter, false).covered_by(&Column::Bins(phase));
-        self.run(BinSums { grouping: Grouping::new(selector, by), phase, groups: Vec::new() }).await
+        self.run_grouped(selector, by, |grouping| BinSums { grouping, phase, groups: Vec::new() })
+            .await
     }
 }
 
@@ -172,23 +176,13 @@ impl Aggregate for BinSums {
 #[inline(always)]
 fn add_increases(sums: &mut Vec<u64>, end: &[u8], base: &[u8]) -> bool {
     let mut has_added = false;
-    let mut add = |index: u16, increase: u64| {
+    increases::for_each_bin(end, base, |index, increase| {
         if usize::from(index) >= sums.len() {
             sums.resize(usize::from(index) + 1, 0);
         }
         let sum = &mut sums[usize::from(index)];
         *sum = sum.saturating_add(increase);
-        has_added |= increase > 0;
-    };
-    if base.is_empty() {
-        read_bins(end).for_each(|(index, count)| add(index, count));
-        return has_added;
-    }
-    let mut before = read_bins(base).peekable();
-    for (index, count) in read_bins(end) {
-        while before.next_if(|(earlier, _)| *earlier < index).is_some() {}
-        let earlier = before.next_if(|(same, _)| *same == index).map_or(0, |bin| bin.1);
-        add(index, count.saturating_sub(earlier));
-    }
+        has_added = true;
+    });
     has_added
 }

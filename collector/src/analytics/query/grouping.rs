@@ -16,6 +16,9 @@ use crate::store::StoreError;
 /// Dimensions that a query may group by.
 pub(crate) const MAX_KEYS: usize = 2;
 
+/// The key that stands for all the rarer values of a dimension, where there are too many.
+pub(crate) const FOLDED: &str = "(rest)";
+
 /// For each dimension of `by`: 0 for unknown, or else one more than the value's position.
 pub(super) type Key = [u32; MAX_KEYS];
 
@@ -29,6 +32,7 @@ pub(super) struct Selector {
     /// Each with the words that it selects.
     terms: Vec<(Dimension, Vec<Option<String>>)>,
     counted: Vec<(Counted, Option<String>)>,
+    first_seen: (Option<i64>, Option<i64>),
     ids: Option<RangeInclusive<u128>>,
     /// The bit of `Number::COVERAGE` that a session must have.
     coverage_bit: Option<i64>,
@@ -48,6 +52,7 @@ impl Selector {
             span: Span::new(filter.days, is_daily),
             terms: filter.terms.iter().map(term).collect(),
             counted: filter.counted.clone(),
+            first_seen: filter.first_seen,
             ids: filter.id_prefix.as_ref().map(ids),
             coverage_bit: None,
         }
@@ -71,6 +76,13 @@ impl Selector {
             let is_wanted = words.map(|word| wanted.iter().any(|one| one.as_deref() == word));
             let is_wanted = Vec::from_iter(is_wanted);
             keep(&mut rows, |row| is_wanted[labels.codes[row] as usize]);
+        }
+        if let (from, to) = self.first_seen
+            && from.or(to).is_some()
+        {
+            let wanted = from.unwrap_or(i64::MIN)..=to.unwrap_or(i64::MAX);
+            let moments = frame.numbers(Number::FIRST_SEEN)?;
+            keep(&mut rows, |row| wanted.contains(&moments[row]));
         }
         for (counted, wanted) in &self.counted {
             let mut has_risen = vec![false; frame.len()];
@@ -117,6 +129,8 @@ pub(super) struct Grouping {
     pub(super) selector: Selector,
     /// Each dimension, with those of its values that a selected session has.
     by: Vec<(Dimension, Words)>,
+    /// A value that is not already in `by` becomes `FOLDED`.
+    is_folding: bool,
     /// Each group's key and, in a daily query, its day.
     pub(super) groups: IndexSet<(Key, i64), RandomState>,
 }
@@ -130,7 +144,17 @@ pub(super) struct Grouped {
 impl Grouping {
     pub(super) fn new(selector: Selector, by: &[Dimension]) -> Self {
         let by = by.iter().map(|dimension| (dimension.clone(), Words::default())).collect();
-        Self { selector, by, groups: IndexSet::default() }
+        Self { selector, by, is_folding: false, groups: IndexSet::default() }
+    }
+
+    /// `kept` has the values of each dimension that keep groups of their own.
+    pub(super) fn keeping_only(mut self, kept: Vec<Vec<String>>) -> Self {
+        for ((_, values), kept) in self.by.iter_mut().zip(kept) {
+            for word in &kept {
+                values.position(word);
+            }
+        }
+        Self { is_folding: true, ..self }
     }
 
     pub(super) fn group(&mut self, frame: &Frame) -> Result<Grouped, StoreError> {
@@ -159,8 +183,10 @@ impl Grouping {
         let mut look_up = |row: u32| {
             let mut key = Key::default();
             for (((_, values), labels), number) in self.by.iter_mut().zip(&labels).zip(&mut key) {
-                let word = labels.codes[row as usize].checked_sub(1);
-                let word = word.and_then(|position| labels.words.get(position as usize));
+                let word = labels.word(row as usize).map(|word| {
+                    let is_folded = self.is_folding && values.iter().all(|kept| kept != word);
+                    if is_folded { FOLDED } else { word }
+                });
                 *number = word.map_or(0, |word| 1 + values.position(word) as u32);
             }
             let day = frame.days.get(row as usize).map_or(0, |(day, _)| i64::from(*day));
@@ -181,7 +207,11 @@ impl Grouping {
     pub(super) fn values(&self, key: Key) -> Vec<Value> {
         let value = |((dimension, values), number): (&(Dimension, Words), u32)| {
             let word = number.checked_sub(1).and_then(|position| values.get(position as usize));
-            word.map_or(Value::Null, |word| dimension.value(word))
+            match word {
+                None => Value::Null,
+                Some(FOLDED) => FOLDED.into(),
+                Some(word) => dimension.value(word),
+            }
         };
         self.by.iter().zip(key).map(value).collect()
     }

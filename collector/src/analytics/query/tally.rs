@@ -17,7 +17,7 @@ pub(crate) struct Totals {
     /// Engine processes that reported. They are not users.
     pub(crate) sessions: i64,
     /// Distinct deployment ids, plus the sessions that have none.
-    deployments: i64,
+    pub(crate) deployments: i64,
     /// Sessions that report requests and errors at all.
     sessions_with_usage: i64,
     sessions_with_errors: i64,
@@ -52,10 +52,10 @@ struct Unobserved {
 pub(crate) struct Summary {
     #[serde(flatten)]
     pub(crate) totals: Totals,
-    live: i64,
+    pub(crate) live: i64,
     /// Sessions that stopped reporting without an exit. How they ended is unknown.
-    silent: i64,
-    exited: i64,
+    pub(crate) silent: i64,
+    pub(crate) exited: i64,
     /// Starts that a signal stopped, or that went silent while loading.
     unfinished_starts: i64,
     /// The highest of any one session. Peaks cannot be added.
@@ -133,6 +133,22 @@ pub(super) struct Contribution {
 }
 
 impl Contribution {
+    pub(super) fn is(&self, count: Count) -> bool {
+        self.counts[count as usize] == 1
+    }
+
+    pub(super) fn requests(&self) -> u64 {
+        self.sums[0]
+    }
+
+    pub(super) fn errors(&self) -> u64 {
+        self.sums[1]
+    }
+
+    pub(super) fn generated_tokens(&self) -> u64 {
+        self.sums[3]
+    }
+
     pub(super) fn of_rows(frame: &Frame) -> Result<Rc<Vec<Self>>, StoreError> {
         frame.shared("contributions".to_owned(), || {
             let ends = frame.ends.lanes(&Column::Amounts, AMOUNTS)?;

@@ -35,7 +35,7 @@ impl Scan {
         filter: &Filter,
         by: &[Dimension],
     ) -> Result<Vec<(Vec<Value>, Summary)>, StoreError> {
-        let tallies = self.run(Tallies::new(filter, by, false)).await?;
+        let tallies = self.run_grouped(Selector::new(filter, false), by, Tallies::new).await?;
         Ok(tallies.into_iter().map(|(_, key, tally)| (key, tally.summary())).collect())
     }
 
@@ -52,7 +52,8 @@ impl Scan {
             new_sessions: tally.count(Count::New),
             gap_requests: tally.gap_requests(),
         };
-        Ok(self.run(Tallies::new(filter, by, true)).await?.into_iter().map(row).collect())
+        let tallies = self.run_grouped(Selector::new(filter, true), by, Tallies::new).await?;
+        Ok(tallies.into_iter().map(row).collect())
     }
 }
 
@@ -65,8 +66,7 @@ struct Tallies {
 }
 
 impl Tallies {
-    fn new(filter: &Filter, by: &[Dimension], is_daily: bool) -> Self {
-        let grouping = Grouping::new(Selector::new(filter, is_daily), by);
+    fn new(grouping: Grouping) -> Self {
         Self { grouping, tallies: Vec::new(), deployments: Deployments::new() }
     }
 }

@@ -16,7 +16,7 @@ use crate::store::{Slot, StoreError};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::analytics) struct Span {
     pub(in crate::analytics) first: i64,
-    pub(super) last: i64,
+    pub(in crate::analytics) last: i64,
     /// Each day is counted apart.
     pub(in crate::analytics) is_daily: bool,
 }
@@ -58,6 +58,12 @@ pub(in crate::analytics) struct Labels {
     pub(in crate::analytics) words: Words,
     /// 0 for unknown, or else one more than a position in `words`.
     pub(in crate::analytics) codes: Vec<u32>,
+}
+
+impl Labels {
+    pub(in crate::analytics) fn word(&self, row: usize) -> Option<&str> {
+        self.words.get(self.codes[row].checked_sub(1)? as usize)
+    }
 }
 
 impl<'s> Frame<'s> {

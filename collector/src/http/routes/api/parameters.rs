@@ -30,7 +30,7 @@ macro_rules! parameters {
 
 parameters! {
     DayRange => days();
-    Filters => days().into_iter().chain(dimensions()).chain([counted()]);
+    Filters => days().into_iter().chain(first_seen()).chain(dimensions()).chain([counted()]);
     DeletionFilter => [deletion_filter()];
     By => [by()];
     RequiredBy => [by().required(Required::True)];
@@ -89,6 +89,18 @@ fn days() -> [ParameterBuilder; 2] {
     ]
 }
 
+/// A day is taken too.
+fn moment() -> ObjectBuilder {
+    string().format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime)))
+}
+
+fn first_seen() -> [ParameterBuilder; 2] {
+    [
+        parameter("firstSeenFrom", "First seen at this moment or later.", moment()),
+        parameter("firstSeenTo", "First seen at this moment or earlier.", moment()),
+    ]
+}
+
 fn counted() -> ParameterBuilder {
     let description = "Only the sessions whose counts in this group rose on those days.";
     parameter("counted", description, ArrayBuilder::new().items(Ref::from_schema_name("Counted")))
@@ -113,6 +125,7 @@ fn dimensions() -> impl Iterator<Item = ParameterBuilder> {
 /// One object, since separate parameters cannot say that at least one is needed.
 fn deletion_filter() -> ParameterBuilder {
     let days = ObjectBuilder::new().property("from", day()).property("to", day());
+    let days = days.property("firstSeenFrom", moment()).property("firstSeenTo", moment());
     let filter = listed_dimensions().fold(days, |filter, dimension| {
         let values = dimension.is_strict.then(|| dimension.values.clone());
         filter.property(&dimension.name, string().min_length(Some(1)).enum_values(values))

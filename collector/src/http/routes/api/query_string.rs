@@ -8,13 +8,14 @@ use std::sync::Arc;
 use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use hushbeat_schemas::Manifests;
+use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::spelling::suggestion;
 use crate::analytics::{Counted, Dimension, Filter, MAX_KEYS};
 use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
-use crate::session::{Day, Days};
+use crate::session::{DAY_MS, Day, Days};
 
 /// Far more than a page sends, and far fewer than a database can bind.
 const MAX_PARAMETERS: usize = 256;
@@ -124,9 +125,18 @@ impl Query {
         Ok(Days { from: day("from")?, to: day("to")? })
     }
 
+    /// Both ends are inclusive, to the second, as sessions show `firstSeen`.
+    fn first_seen(&mut self) -> Result<(Option<i64>, Option<i64>), ApiError> {
+        let expected = "a day or a moment, such as 2026-11-04 or 2026-11-04T09:30:00Z";
+        let from =
+            self.one("firstSeenFrom", expected, |text| Some(*milliseconds(text)?.start()))?;
+        Ok((from, self.one("firstSeenTo", expected, |text| Some(*milliseconds(text)?.end()))?))
+    }
+
     /// Everything that the handler has not taken.
     pub(super) fn filter(mut self) -> Result<Filter, ApiError> {
-        let mut filter = Filter { days: self.days()?, ..Filter::default() };
+        let (days, first_seen) = (self.days()?, self.first_seen()?);
+        let mut filter = Filter { days, first_seen, ..Filter::default() };
         for (name, value) in &self.pairs {
             if name == "counted" {
                 filter.counted.push(self.counted(value)?);
@@ -182,6 +192,17 @@ impl Query {
         let rule = "`counted` must be a value of `usage`'s `of`, with or without `:LABEL`";
         Ok((found.ok_or_else(|| bad("counted", rule.to_owned()))?, label))
     }
+}
+
+/// Those of a UTC day, or of a moment's second.
+fn milliseconds(text: &str) -> Option<RangeInclusive<i64>> {
+    if let Ok(day) = text.parse::<Day>() {
+        return Some(day.start_ms()..=day.start_ms() + DAY_MS - 1);
+    }
+    // The plus of an offset that was not escaped arrives as a space.
+    let moment = text.parse::<Timestamp>().or_else(|_| text.replace(' ', "+").parse()).ok()?;
+    let start_ms = moment.as_second() * 1000;
+    Some(start_ms..=start_ms + 999)
 }
 
 /// The value as it would be stored.
