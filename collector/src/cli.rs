@@ -23,6 +23,7 @@ use tracing_subscriber::prelude::*;
 use self::args::{Cli, Command, DatabaseArg, ManifestArg};
 use crate::intake::text;
 use crate::store::Location;
+use crate::verdicts::Webhook;
 
 /// Runs the collector as the process's arguments say. A failure is one line on standard error.
 ///
@@ -32,8 +33,10 @@ pub fn run() -> ExitCode {
     let command = Cli::parse().command;
     start_log();
     let outcome = command.database().location().and_then(|database| {
+        // First, so that it trusts the system's authorities and not only the database's.
+        let webhook = command.webhook()?;
         environment::trust_only_named_authorities(&database);
-        dispatch(command)
+        dispatch(command, webhook)
     });
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {error:#}");
@@ -42,9 +45,9 @@ pub fn run() -> ExitCode {
 }
 
 #[tokio::main]
-async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+async fn dispatch(command: Command, webhook: Option<Webhook>) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Serve(args) => serve::run(args).await.map(|()| ExitCode::SUCCESS),
+        Command::Serve(args) => serve::run(args, webhook).await.map(|()| ExitCode::SUCCESS),
         Command::Import(args) => import::run(args).await,
         Command::Check(args) => check::run(args).await,
         Command::Export(args) => export::run(args).await.map(|()| ExitCode::SUCCESS),
@@ -61,6 +64,13 @@ fn start_log() {
         .log_internal_errors(false);
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
     tracing_subscriber::registry().with(lines).with(own).init();
+}
+
+impl Command {
+    fn webhook(&self) -> anyhow::Result<Option<Webhook>> {
+        let Self::Serve(args) = self else { return Ok(None) };
+        args.webhook.as_deref().map(|url| Webhook::new(url, args.public_url.as_deref())).transpose()
+    }
 }
 
 impl DatabaseArg {

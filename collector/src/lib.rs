@@ -10,6 +10,7 @@
 //! | `cli` | flags and commands |
 //! | `http` | connections, admission and every route |
 //! | `transfer` | files in and out: import, backup and CSV |
+//! | `verdicts` | comparisons of releases, findings and their webhook |
 //! | `analytics` | dimensions, measures and queries, all derived from the store |
 //! | `store` | the source of truth in SQL |
 //! | `intake` | from a sender's bytes to a report |
@@ -23,5 +24,6 @@ mod intake;
 mod session;
 mod store;
 mod transfer;
+mod verdicts;
 
 pub use cli::run;

@@ -15,6 +15,7 @@ mod log_file;
 mod notes;
 mod open;
 pub(crate) mod parts;
+mod posted_findings;
 mod queue;
 mod readiness;
 mod remove;

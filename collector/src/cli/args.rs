@@ -128,6 +128,16 @@ pub(crate) struct ServeArgs {
     /// Connections that may be open at once. Example: 1024
     #[arg(long, env = "HUSHBEAT_MAX_CONNECTIONS", value_name = "COUNT", default_value_t = limits::CONNECTIONS, value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub(crate) max_connections: u32,
+
+    /// Post each new finding to this incoming webhook of Slack, Mattermost or the like.
+    /// Example: https://chat.example.com/hooks/SECRET
+    #[arg(long, env = "HUSHBEAT_WEBHOOK", value_name = "URL", hide_env_values = true)]
+    pub(crate) webhook: Option<String>,
+
+    /// Where readers reach the dashboards, for the links in the webhook's messages.
+    /// Example: https://telemetry.example.com
+    #[arg(long, env = "HUSHBEAT_PUBLIC_URL", value_name = "URL")]
+    pub(crate) public_url: Option<String>,
 }
 
 #[derive(Args)]

@@ -8,8 +8,9 @@ use anyhow::{anyhow, ensure};
 use super::args::ServeArgs;
 use crate::http::{self, Admission, AppState, Peers, Role, Tokens, limits};
 use crate::store::{Store, StoreOptions, supervise};
+use crate::verdicts::Webhook;
 
-pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
+pub(super) async fn run(args: ServeArgs, webhook: Option<Webhook>) -> anyhow::Result<()> {
     let tokens = Tokens::from_env()?;
     let on_loopback = args.listen.ip().to_canonical().is_loopback();
     let open = tokens.is_open(Role::Read);
@@ -66,6 +67,11 @@ pub(super) async fn run(args: ServeArgs) -> anyhow::Result<()> {
                 supervise("removing unused settings", || store.keep_parts_used()),
                 supervise("checking for damage", || store.keep_checking()),
                 supervise("emptying the log file", || store.keep_log_file_empty()),
+                async {
+                    if let Some(webhook) = &webhook {
+                        supervise("the webhook", || webhook.keep_posting(&store)).await;
+                    }
+                },
             )
         }
     });

@@ -15,6 +15,7 @@ mod segments;
 mod sessions;
 mod traps;
 mod unknowns;
+mod verdicts;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};

@@ -10,6 +10,7 @@ mod quality;
 mod query_string;
 mod sessions;
 mod spelling;
+mod verdicts;
 
 use serde_json::Value;
 use utoipa::IntoResponses;
@@ -41,6 +42,8 @@ fn queries() -> OpenApiRouter<AppState> {
         .routes(routes!(aggregates::concurrency))
         .routes(routes!(histograms::latency))
         .routes(routes!(histograms::usage))
+        .routes(routes!(verdicts::compare))
+        .routes(routes!(verdicts::findings))
         .routes(routes!(quality::quality))
         .routes(routes!(fields::fields))
 }
