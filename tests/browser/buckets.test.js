@@ -19,9 +19,9 @@ function bin(seconds) {
   return doublings * 16 + Math.floor((seconds * 1e6) / 2 ** doublings);
 }
 
-/** Three sessions whose requests all took between `floor` and `seconds`, or with no floor just that. @param {string} version @param {string} gpu @param {number} seconds @param {number} [floor] */
+/** Five sessions whose requests all took between `floor` and `seconds`, or with no floor just that. @param {string} version @param {string} gpu @param {number} seconds @param {number} [floor] */
 const sessions = (version, gpu, seconds, floor) =>
-  Array.from({ length: 3 }, () => {
+  Array.from({ length: 5 }, () => {
     const envelope = JSON.parse(sample);
     const ts = new Date().toISOString();
     for (const event of envelope.events) event.ts = ts;
@@ -53,12 +53,14 @@ test("Compare calls a change in edges no regression, and finds one that the edge
   await reader.visit("compare");
   const rows = await reader.rows(reader.card("Latency"));
   assert.deepEqual(
-    rows.map((row) => /NVIDIA (\w+) ([\w ]+?) [≤\d]/.exec(row)?.slice(1).join(": ")).sort(),
+    rows
+      .map((row) => /NVIDIA (\w+) ([\w ]+?) (?:unclear|at least)/.exec(row)?.slice(1).join(": "))
+      .sort(),
     ["H100: Buckets too wide to say", "H200: Buckets too wide to say", "L4: Slower"],
   );
-  assert.match(String(rows[0]), /p50 at least \+158%/);
+  assert.match(String(rows[0]), /at least \+158%/);
   await reader.visit("compare?gpuName=NVIDIA+H100");
-  assert.match(await reader.card("What changed").innerText(), /Latency is unclear/);
+  assert.match(await reader.card("What changed").innerText(), /Not known/);
 });
 
 test("a percentile from buckets is shown as a bound, and a measured one is not", async () => {
@@ -69,7 +71,7 @@ test("a percentile from buckets is shown as a bound, and a measured one is not",
   await reader.visit("llm?version=1.0.0&gpuName=NVIDIA+H200");
   assert.equal((await reader.stat("p95", "Time to answer")).text, "1.51 s");
   await reader.visit("llm?version=1.0.0");
-  assert.equal((await reader.stat("Samples", "Time to answer")).value, 900);
+  assert.equal((await reader.stat("Samples", "Time to answer")).value, 1500);
   assert.match(await reader.card("Time to answer").innerText(), /p50\s+≤ 2.03 s\s+over 1.02 s/);
   await reader.visit(`sessions/${wider[0]?.sessionId}`);
   assert.equal((await reader.stat("p95", "Latency: First token")).text, "≤ 10.5 s");

@@ -220,19 +220,20 @@ at(
   async (reader) => {
     const { regression, regressedGpu, changedMix } = fleet.planted;
     assert.equal(await reader.page.getByLabel("Candidate").last().inputValue(), regression[1]);
-    const found = await reader.rows(reader.card("What changed"));
-    assert.deepEqual(
-      found.map((row) =>
-        /^(.*) Slower (Whole request|Between tokens|Denoising)/.exec(row)?.slice(1),
-      ),
-      ["Whole request", "Between tokens", "Denoising"].map((phase) => [regressedGpu, phase]),
+    const found = await reader.card("What changed").getByRole("listitem").allInnerTexts();
+    assert(
+      found.every((line) => line.startsWith("Slower") && line.includes(` on ${regressedGpu} `)),
+      `${found}`,
     );
+    const phases = found.map((line) => /whole request|between tokens|denoising/.exec(line)?.[0]);
+    assert(["whole request", "between tokens", "denoising"].every((one) => phases.includes(one)));
 
     await reader.after(() =>
       reader.page.getByLabel("Candidate").last().selectOption(changedMix[1]),
     );
     assert.equal(await reader.page.getByLabel("Baseline").last().inputValue(), changedMix[0]);
-    assert.match(await reader.card("What changed").innerText(), /No clear change/);
+    assert.equal(await reader.card("What changed").getByRole("listitem").count(), 0);
+    assert.match(String((await reader.rows(reader.card("Latency")))[0]), /No clear change/);
 
     // The trap is real: taken across GPUs, the newer release does look much slower.
     const medians = [];

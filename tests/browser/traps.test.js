@@ -159,7 +159,7 @@ test("a gap in reports is marked, not shown as a spike", async () => {
 
 test("a full counter makes the total a floor", async () => {
   await show("", (v) => [
-    sender(v)({ at, requests: 2 ** 32 - 1 }),
+    sender(v)({ at, requests: 2 ** 32 - 1, uptime: 30 * 86_400 }),
     sender(v)({ at, requests: 10 }),
   ]);
   const { value, text } = await reader.stat("Requests");
@@ -174,7 +174,7 @@ test("a partial today is not a fall", async (context) => {
     const report = sender(v);
     return [
       report({ at: noonAgo(1), requests: DAY_MS }),
-      report({ at: start, requests: DAY_MS + soFar }),
+      report({ at: start, requests: DAY_MS + soFar, uptime: 86_400 }),
     ];
   };
   await show("", reports, "period=today");
@@ -187,43 +187,4 @@ test("a partial today is not a fall", async (context) => {
   // The collector's clock has whole seconds, and ran on while the page loaded.
   const [least, most] = [soFar / (elapsed + 1000) - 1, soFar / Math.max(1, soFar - 1000) - 1];
   assert(least <= change && change <= most, `a change of ${change}`);
-});
-
-test("Compare calls a changed mix no change, and a few sessions too little", async () => {
-  /** @param {string} version @param {number} fast @param {number} slow */
-  const release = (version, fast, slow) => [
-    ...times(3, () =>
-      sender(version, { gpuName: "NVIDIA H200" })({ at, requests: fast, seconds: 1 }),
-    ),
-    ...times(3, () =>
-      sender(version, { gpuName: "NVIDIA L4" })({ at, requests: slow, seconds: 10 }),
-    ),
-    sender(version, { gpuName: "NVIDIA B200" })({ at, requests: 500, seconds: slow }),
-    // Idle sessions are no evidence.
-    ...times(2, () => sender(version, { gpuName: "NVIDIA B200" })({ at })),
-  ];
-  await collector.import([...release("2.0.0rc1", 900, 100), ...release("2.0.0", 100, 900)]);
-  await reader.visit("compare");
-  const rows = await reader.rows(reader.card("Latency"));
-  assert.deepEqual(rows.map((row) => /NVIDIA (\w+) (\D+) /.exec(row)?.slice(1).join(": ")).sort(), [
-    "B200: Too little to say",
-    "H200: No clear change",
-    "L4: No clear change",
-  ]);
-  assert.match(await reader.card("Latency").locator("thead").innerText(), /2\.0\.0rc1\s+2\.0\.0\s/);
-});
-
-test("Compare finds more errors and more failed starts", async () => {
-  const failing = { at, exit: "exception", phase: "model_initialization" };
-  await collector.import([
-    ...times(30, () => sender("3.9.0")({ at, requests: 100, errors: 1 })),
-    ...times(15, () => sender("3.10.0")({ at, requests: 100, errors: 9 })),
-    ...times(15, () => sender("3.10.0")(failing)),
-  ]);
-  await reader.visit("compare?period=all");
-  const found = await reader.rows(reader.card("What changed"));
-  assert.deepEqual(
-    found.map((row) => /More \w+/.exec(row)?.[0]),
-    ["More errors", "More failures"],
-  );
 });

@@ -1,132 +1,138 @@
-// What two versions can be compared on: latency in each phase, errors, and failed starts.
+// One measure of two releases, side by side on each model and GPU.
 
-import { twoLines } from "../components/table.js";
+import { noData } from "../components/card.js";
+import { table, twoLines } from "../components/table.js";
+import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { LLM_PHASES, VISUAL_PHASES } from "../lib/names.js";
-import * as verdicts from "../lib/verdicts.js";
+import { valueName } from "../lib/names.js";
+import { MEASURES, comparison, subjectName, verdictName } from "../lib/verdicts.js";
 
-/** @import { Child } from "../lib/dom.js" */
-/** @import { Source } from "../lib/source.js" */
-/** @import { BreakdownRow, Column, LatencyRow, Value } from "../lib/types.js" */
-/** @import { Verdict } from "../lib/verdicts.js" */
+/** @import { Page } from "../lib/page.js" */
+/** @import { Column, Loader } from "../lib/types.js" */
+/** @import { Comparison, Measure, Row } from "../lib/verdicts.js" */
 
-/**
- * One thing that can be compared.
- * @template Row
- * @typedef {object} Measure
- * @property {string} name
- * @property {(source: Source, query: {product: string, version: string}) => Promise<Row[]>} rows
- *   Keyed by model and GPU, then by the dimension that names the model unless it is `model`.
- * @property {(before: Row | undefined, after: Row | undefined) => Verdict} verdict
- * @property {(row: Row) => Child} cell
- * @property {(before: Row, after: Row) => string} change
- * @property {Column[]} columns
- * @property {(row: Row) => Value[]} values
- * @property {[worse: string, better: string]} words
- * @property {string} rule
- * @property {(source: Source, query: {product: string, version: string}) => Promise<number>} [withoutBins]
- */
+const SHOWN = 8;
 
-const BY = "model,gpuName";
+const NOTES = {
+  failedStarts: "Out of the starts that came to an end. One that a signal stopped is left out.",
+  failedExits: "Exceptions, worker failures and timeouts, out of the sessions that served.",
+  silent: "Sessions that stopped reporting without an exit. How they ended is unknown.",
+  errors: "Errors out of requests, as the mean of the deployments' own shares.",
+  latency: "p50 · p95, as the geometric mean of the deployments' own. ≤ marks an engine's bucket.",
+};
 
-/** @param {number | null} before @param {number | null} after */
-const relative = (before, after) =>
-  before && after !== null ? format.signed(after / before - 1) : after ? "from none" : "0%";
+/** What most deserves the reader's attention comes first. */
+const ORDER = ["worse", "inconclusive", "better", "coarse_buckets", "same"];
 
-/** @param {LatencyRow} before @param {LatencyRow} after @param {"p50" | "p95"} percentile */
-function latencyChange(before, after, percentile) {
-  if (!before.atLeast && !after.atLeast) return relative(before[percentile], after[percentile]);
-  const [least, most] = verdicts.factorRange(before, after, percentile);
+/** @param {Row} row */
+function urgency({ verdict, reason }) {
+  const position = ORDER.indexOf(reason ?? verdict);
+  return position < 0 ? ORDER.length : position;
+}
+
+const TONES = { worse: "bad", better: "good", same: "", unknown: "faint" };
+
+/** @param {Row} row */
+export function badge(row) {
+  const tone = row.reason === "inconclusive" ? "warn" : TONES[row.verdict];
+  return h("span", { class: `badge ${tone}` }, verdictName(row));
+}
+
+/** Values are shares or seconds. @param {Comparison} answer @param {Column["kind"]} [kind] @returns {Column[]} */
+export const sideColumns = ({ baseline, candidate }, kind) =>
+  [baseline, candidate].flatMap((version) => [
+    { label: `${version}`, kind },
+    { label: `${version} at least`, kind },
+    { label: `${version} deployments`, kind: "count" },
+  ]);
+
+/** @param {Row} row */
+export const sideValues = ({ baseline, candidate }) =>
+  [baseline, candidate].flatMap(({ value, atLeast, deployments }) => [value, atLeast, deployments]);
+
+/** @param {Row} row @param {"baseline" | "candidate"} side */
+function shown(row, side) {
+  const { value, atLeast } = row[side];
+  if (row.measure !== "latency") return format.percent(value);
+  return `${atLeast === null ? "" : "≤ "}${format.duration(value)}`;
+}
+
+/** Of an engine's buckets, only the least change that they allow is known. @param {Row} row */
+function change({ baseline, candidate }) {
+  const least = format.ratio(candidate.atLeast ?? candidate.value, baseline.value);
+  const most = format.ratio(candidate.value, baseline.atLeast ?? baseline.value);
+  if (least === null || most === null) return format.UNKNOWN;
+  if (least === most) return format.signed(least - 1);
   const proven = least > 1 ? least : most < 1 ? most : null;
   return proven === null ? "unclear" : `at least ${format.signed(proven - 1)}`;
 }
 
-/** @param {Source} source @param {string[]} phases @param {{product: string, version: string}} query */
-function latencies(source, phases, query) {
-  const ofPhase = async (/** @type {string} */ phase) => {
-    // Not `model`, which in a process with both runtimes names only one of its two.
-    const model = phase in LLM_PHASES ? "architectureClassName" : "modelId";
-    const answer = await source.latency(phase, { ...query, by: `${model},gpuName` });
-    return { ...answer, rows: answer.rows.map((row) => ({ ...row, key: [...row.key, model] })) };
-  };
-  return Promise.all(phases.map(ofPhase));
+/** @param {Page} page @param {Row} lead The most urgent of `rows`. @param {Row[]} rows One for each percentile. */
+function line(page, lead, rows) {
+  const { model, gpuName } = lead;
+  const each = (/** @type {(row: Row) => string} */ text) => rows.map(text).join(" · ");
+  const size = (/** @type {"baseline" | "candidate"} */ side) =>
+    format.counted(Math.max(...rows.map((row) => row[side].deployments)), "deployment");
+  return [
+    twoLines(
+      h("a", { href: page.filterLink({ model }) }, model ?? "Unknown model"),
+      h("a", { href: page.filterLink({ gpuName }) }, valueName(gpuName, "gpuName")),
+    ),
+    twoLines(badge(lead), each(change)),
+    twoLines(
+      each((row) => shown(row, "baseline")),
+      size("baseline"),
+    ),
+    twoLines(
+      each((row) => shown(row, "candidate")),
+      size("candidate"),
+    ),
+  ];
 }
 
-/** @param {string} name @param {string[]} phases A model has samples in one of them. @returns {Measure<LatencyRow>} */
-const latencyMeasure = (name, phases) => ({
-  name,
-  rows: async (source, query) => (await latencies(source, phases, query)).flatMap((a) => a.rows),
-  withoutBins: async (source, query) =>
-    format.sum((await latencies(source, phases, query)).map((a) => a.sessionsWithoutBins)),
-  verdict: verdicts.latencyVerdict,
-  cell: (row) =>
-    twoLines(
-      [row.p50, row.p95].map((p) => (row.atLeast ? "≤ " : "") + format.duration(p)).join(" · "),
-      `${format.counted(row.count, "sample")}, ${format.counted(row.sessionsWithBins, "session")}`,
-    ),
-  change: (a, b) => `p50 ${latencyChange(a, b, "p50")} · p95 ${latencyChange(a, b, "p95")}`,
-  columns: [
-    { label: "p50", kind: "duration" },
-    { label: "p95", kind: "duration" },
-    { label: "p50 at least", kind: "duration" },
-    { label: "p95 at least", kind: "duration" },
-    { label: "samples", kind: "count" },
-    { label: "sessions", kind: "count" },
-  ],
-  values: (row) => [
-    row.p50,
-    row.p95,
-    row.atLeast?.p50 ?? null,
-    row.atLeast?.p95 ?? null,
-    row.count,
-    row.sessionsWithBins,
-  ],
-  words: ["Slower", "Faster"],
-  rule: `Each cell is p50 · p95, from merged bins. A verdict needs ${verdicts.FEWEST_SAMPLES} samples from ${verdicts.FEWEST_SESSIONS} sessions a side, and a factor of ${verdicts.LATENCY_FACTOR}. ≤ marks a bound from an engine's buckets, and a verdict must hold wherever in them the samples lie.`,
-});
+/** Every pair under one measure, the worst first. @param {Measure} measure @param {string | null} [phase] @returns {Loader} */
+export const sideBySide =
+  (measure, phase = null) =>
+  async (source) => {
+    const answer = await comparison(source);
+    const all = answer.pairs.filter((row) => row.measure === measure && row.phase === phase);
+    if (all.length === 0) return noData("Neither version reported this.");
 
-/** @type {Measure<BreakdownRow>} */
-export const errorMeasure = {
-  name: "Errors",
-  rows: async (source, query) => (await source.breakdown(BY, query)).rows.filter((r) => r.requests),
-  verdict: verdicts.errorVerdict,
-  cell: (row) =>
-    twoLines(
-      format.decimal(format.errorsPer100(row)),
-      `${format.counted(row.requests ?? 0, "request")}, ${format.counted(row.sessionsWithUsage, "session")}`,
-    ),
-  change: (a, b) => relative(format.errorsPer100(a), format.errorsPer100(b)),
-  columns: ["errors", "requests", "sessions"].map((label) => ({ label, kind: "count" })),
-  values: (row) => [row.errors, row.requests, row.sessionsWithUsage],
-  words: ["More errors", "Fewer errors"],
-  rule: `Errors per 100 requests. A verdict needs ${verdicts.FEWEST_SAMPLES} requests from ${verdicts.FEWEST_SESSIONS} sessions a side, and a factor of ${verdicts.RATE_FACTOR} that chance does not explain.`,
-};
-
-/** @param {BreakdownRow} row */
-const failedShare = (row) => format.ratio(row.startupFailures, row.starts);
-
-/** @type {Measure<BreakdownRow>} */
-export const startMeasure = {
-  name: "Failed starts",
-  rows: async (source, query) => (await source.breakdown(BY, query)).rows.filter((r) => r.starts),
-  verdict: verdicts.startVerdict,
-  cell: (row) =>
-    twoLines(
-      format.percent(failedShare(row)),
-      `${format.count(row.startupFailures)} of ${format.counted(row.starts, "start")}`,
-    ),
-  change: (a, b) => relative(failedShare(a), failedShare(b)),
-  columns: ["failed starts", "starts"].map((label) => ({ label, kind: "count" })),
-  values: (row) => [row.startupFailures, row.starts],
-  words: ["More failures", "Fewer failures"],
-  rule: `A verdict needs ${verdicts.FEWEST_STARTS} starts a side, and a factor of ${verdicts.RATE_FACTOR} that chance does not explain.`,
-};
-
-const WHOLE = ["total", "generation"];
-
-export const LATENCY_MEASURES = [
-  latencyMeasure(LLM_PHASES.total, WHOLE),
-  ...Object.entries({ ...LLM_PHASES, ...VISUAL_PHASES })
-    .filter(([phase]) => !WHOLE.includes(phase))
-    .map(([phase, name]) => latencyMeasure(name, [phase])),
-];
+    const cells = [...Map.groupBy(all, (row) => JSON.stringify([row.model, row.gpuName])).values()]
+      .map((rows) => ({ rows, lead: rows.reduce((a, b) => (urgency(b) < urgency(a) ? b : a)) }))
+      .sort(
+        (a, b) =>
+          urgency(a.lead) - urgency(b.lead) ||
+          b.lead.candidate.deployments - a.lead.candidate.deployments,
+      );
+    const first = cells.filter(({ lead }, at) => at < SHOWN || lead.verdict === "worse");
+    const rest = cells.length - first.length;
+    return {
+      body: table(
+        MEASURES[measure].name,
+        [
+          { label: "Model and GPU" },
+          { label: "Verdict" },
+          ...[answer.baseline, answer.candidate].map((label) => ({ label, numeric: true })),
+        ],
+        first.map(({ lead, rows }) => line(source.page, lead, rows)),
+        "pairs",
+      ),
+      note: `${NOTES[measure]}${rest ? `\nThe table has ${format.counted(rest, "more pair")}.` : ""}`,
+      table: {
+        columns: [
+          ...["Model", "GPU", "Measure", "Verdict"].map((label) => ({ label })),
+          ...sideColumns(answer, phase ? "duration" : "share"),
+        ],
+        rows: cells
+          .flatMap(({ rows }) => rows)
+          .map((row) => [
+            valueName(row.model),
+            valueName(row.gpuName, "gpuName"),
+            subjectName(row),
+            verdictName(row),
+            ...sideValues(row),
+          ]),
+      },
+    };
+  };

@@ -25,7 +25,8 @@ export class Batcher {
 
   /** The same as `fetchText`, for a URL that `apiUrl` made. @param {string} url @returns {Promise<string>} */
   fetch(url) {
-    if (isPostRefused) return fetchText(url, this.#signal);
+    // Findings take several passes of their own, for which the other figures need not wait.
+    if (isPostRefused || url.startsWith(apiUrl("findings"))) return fetchText(url, this.#signal);
     // A timer runs only once every figure that can ask now has done so.
     if (this.#waiting.length === 0) setTimeout(() => this.#sendAll());
     return new Promise((resolve, reject) => this.#waiting.push({ url, resolve, reject }));

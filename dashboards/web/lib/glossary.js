@@ -12,6 +12,11 @@ export const TERMS = {
   "Most at once": "The most sessions that ran at the same moment.",
   "Failed starts":
     "Exits before serving that are neither clean nor by a signal, out of all starts.",
+  "Implausible sessions":
+    "Those whose usage cannot be true for their duration. Figures leave them out.",
+  Findings: "What the collector has found that needs attention, such as a release that is worse.",
+  "Not judged":
+    "Models and GPUs on which Compare has no verdict, so that nothing is known of them.",
   "Unfinished starts": "Starts that a signal stopped, or that went silent while loading.",
   "Failures in service": "Exceptions, worker failures and timeouts that did not end a start.",
   "Ended in failure":

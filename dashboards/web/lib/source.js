@@ -29,10 +29,15 @@ export class Source {
     return JSON.parse(await this.page.fetch(url));
   }
 
-  /** With them, unless the query replaces some. @param {string} path @param {Query} [query] */
+  /**
+   * With them, unless the query replaces some. Figures leave out the sessions whose usage cannot be
+   * true, and lists of sessions do not.
+   * @param {string} path @param {Query} [query]
+   */
   filtered(path, query) {
     const { from, to } = this.page.period;
-    return this.get(path, { from, to, ...this.page.route.filters, ...query });
+    const plausible = path === "sessions" ? null : "true";
+    return this.get(path, { from, to, plausible, ...this.page.route.filters, ...query });
   }
 
   /** The part of a scope that the reader's filters leave. @param {T.Scope} [scope] */

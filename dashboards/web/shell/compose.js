@@ -1,6 +1,7 @@
 // Decides what the reader sees at a route: a page of figures, or what stands in its way.
 
 import { deadEnd, failure, notice } from "../components/notices.js";
+import { leftOutNotice } from "../figures/implausible.js";
 import { ApiError, apiUrl, fetchText, token } from "../lib/api.js";
 import { loadDictionary } from "../lib/dictionary.js";
 import { h } from "../lib/dom.js";
@@ -49,7 +50,7 @@ export async function compose(route, signal) {
 
     const cards = h("div", { class: "cards" }, await view.cards(page, new Source(page)));
     const isSelection = !view.needsNoSessions && !view.ignoresFilters?.(route);
-    const content = [...head, isSelection && nothingLeft(page, view), cards];
+    const content = [...head, leftOutNotice(page), isSelection && nothingLeft(page, view), cards];
     return { title: view.title, content, page };
   } catch (error) {
     if (error instanceof ApiError) return obstacle(route, error);

@@ -5,6 +5,7 @@ import { stats, statsTable } from "../components/stats.js";
 import { dataTable } from "../components/table.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { dictionaryTabs } from "../figures/dictionary.js";
+import { implausibleSessions } from "../figures/implausible.js";
 import { counted, ratio, sum } from "../lib/format.js";
 import { REASONS } from "../lib/glossary.js";
 import { nameOf } from "../lib/names.js";
@@ -23,6 +24,7 @@ export const data = {
   cards: (page) => [
     card(page, "Totals", totals, { wide: true }),
     card(page, "Refused and dropped", rejections, { wide: true }),
+    card(page, "Implausible sessions", implausibleSessions, { wide: true }),
     card(page, "What is unknown", unknowns),
     card(page, "What sessions sent", {
       ...breakdowns({ "Initial report": "initialReport", Schema: "schemaVersion" }),

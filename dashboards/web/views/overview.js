@@ -6,6 +6,7 @@ import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { countsFigure } from "../figures/counts.js";
 import { dailyLine, dailyShares } from "../figures/daily.js";
 import { noRequests } from "../figures/empty.js";
+import { findings } from "../figures/findings.js";
 import { headline } from "../figures/headline.js";
 import { count, counted, sum } from "../lib/format.js";
 
@@ -16,6 +17,7 @@ export const overview = {
   title: "Overview",
   subtitle: "What is running, and whether that is growing.",
   cards: (page) => [
+    card(page, "Findings", findings, { wide: true }),
     card(page, "The fleet", headline, { wide: true }),
     card(page, "Sessions by day", {
       Sessions: dailyLine({

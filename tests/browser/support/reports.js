@@ -20,6 +20,7 @@ const exitReport = JSON.parse(ended).events.find(
  * @property {Date} [at]
  * @property {number} [requests]
  * @property {number} [errors]
+ * @property {number} [uptime] Seconds that it has run, which a great many requests need.
  * @property {number} [queue]
  * @property {number} [seconds] What each request took.
  * @property {number} [textRequests] Makes it a process with both runtimes.
@@ -56,7 +57,7 @@ export function sender(version, facts = {}) {
       ...usage.visualGen.summary,
       visualGenMetricsJson: JSON.stringify(metrics),
       peakNumQueuedRequests: queue,
-      sessionDurationSec: ++ordinal,
+      sessionDurationSec: (figures.uptime ?? 0) + ++ordinal,
     };
     const bin = seconds && Math.ceil(Math.log(seconds / 0.001) / Math.log(1.1));
     const bins = bin ? { generation: [[bin, requests]] } : {};
@@ -90,6 +91,7 @@ export function sender(version, facts = {}) {
       hushbeat_usage: !figures.stock && {
         ...usage,
         ordinal,
+        ...(figures.uptime && { sessionDurationSec: figures.uptime + ordinal }),
         visualGen: { summary, bins },
         ...(figures.textRequests ? alsoText(figures.textRequests) : {}),
       },
