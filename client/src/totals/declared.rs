@@ -8,6 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use hushbeat_schemas::{Manifest, Metric, MetricKind, MetricValue, MetricValues, Version};
 
+/// Alone on its cache line: a read of a neighbour would wait for every addition.
+#[derive(Default)]
+#[repr(align(64))]
+struct Count(AtomicU64);
+
 /// One metric's state.
 pub(crate) struct Cells {
     kind: MetricKind,
@@ -16,7 +21,7 @@ pub(crate) struct Cells {
     edges: Box<[f64]>,
     /// A count for each word, or one for a counter without labels. A peak or a choice has one too:
     /// 0, or one more than the position of its word.
-    counts: Box<[AtomicU64]>,
+    counts: Box<[Arc<Count>]>,
     /// The host added zero, which says that it does count this.
     is_known_zero: AtomicBool,
 }
@@ -29,7 +34,7 @@ impl Cells {
             kind: metric.kind,
             words: words.into(),
             edges: metric.edge_values().into(),
-            counts: (0..cells).map(|_| AtomicU64::new(0)).collect(),
+            counts: (0..cells).map(|_| Arc::default()).collect(),
             is_known_zero: AtomicBool::new(false),
         }
     }
@@ -42,12 +47,12 @@ impl Cells {
 
     #[inline]
     fn bucket_of(&self, value: f64) -> Option<usize> {
-        (!value.is_nan()).then(|| self.edges.partition_point(|edge| *edge < value))
+        (!value.is_nan()).then(|| self.edges.iter().filter(|edge| **edge < value).count())
     }
 
     /// `None` if nothing was recorded.
     fn value(&self) -> Option<MetricValue> {
-        let counts: Vec<u64> = self.counts.iter().map(|count| count.load(Relaxed)).collect();
+        let counts: Vec<u64> = self.counts.iter().map(|count| count.0.load(Relaxed)).collect();
         if counts.iter().all(|count| *count == 0) && !self.is_known_zero.load(Relaxed) {
             return None;
         }
@@ -105,28 +110,35 @@ impl Declared {
 #[derive(Clone, Default)]
 pub struct Counter {
     cells: Option<Arc<Cells>>,
-    position: usize,
+    /// The one of the cells' counts that it raises.
+    count: Option<Arc<Count>>,
 }
 
 impl Counter {
     pub(crate) fn new(cells: Option<Arc<Cells>>) -> Self {
-        Self { position: cells.as_ref().map_or(0, |cells| cells.position_of(None)), cells }
+        Self::of_label(cells, None)
+    }
+
+    fn of_label(cells: Option<Arc<Cells>>, label: Option<&str>) -> Self {
+        let count = cells.as_ref().map(|cells| Arc::clone(&cells.counts[cells.position_of(label)]));
+        Self { cells, count }
     }
 
     /// Returns the counter of one of its labels. Any that is not listed, or none, is `other`.
     #[must_use]
     pub fn label(&self, label: &str) -> Self {
-        let position = self.cells.as_ref().map_or(0, |cells| cells.position_of(Some(label)));
-        Self { cells: self.cells.clone(), position }
+        Self::of_label(self.cells.clone(), Some(label))
     }
 
     /// Raises it. Until it is first raised, if only by zero, it is unknown.
     #[inline]
     pub fn add(&self, count: u32) {
-        match &self.cells {
-            Some(cells) if count == 0 => cells.is_known_zero.store(true, Relaxed),
-            Some(cells) => drop(cells.counts[self.position].fetch_add(count.into(), Relaxed)),
-            None => {}
+        if count > 0
+            && let Some(own) = &self.count
+        {
+            own.0.fetch_add(count.into(), Relaxed);
+        } else if let Some(cells) = &self.cells {
+            cells.is_known_zero.store(true, Relaxed);
         }
     }
 }
@@ -142,7 +154,7 @@ impl Histogram {
         if let Some(cells) = &self.0
             && let Some(bucket) = cells.bucket_of(value)
         {
-            cells.counts[bucket].fetch_add(1, Relaxed);
+            cells.counts[bucket].0.fetch_add(1, Relaxed);
         }
     }
 }
@@ -158,9 +170,9 @@ impl Peak {
         if let Some(cells) = &self.0
             && let Some(bucket) = cells.bucket_of(value)
             // A new peak is rare, and a read leaves the cache line shared.
-            && cells.counts[0].load(Relaxed) <= bucket as u64
+            && cells.counts[0].0.load(Relaxed) <= bucket as u64
         {
-            cells.counts[0].fetch_max(bucket as u64 + 1, Relaxed);
+            cells.counts[0].0.fetch_max(bucket as u64 + 1, Relaxed);
         }
     }
 }
@@ -173,7 +185,7 @@ impl Choice {
     /// Replaces what was chosen before. A label that is not listed is `other`.
     pub fn choose(&self, label: &str) {
         if let Some(cells) = &self.0 {
-            cells.counts[0].store(cells.position_of(Some(label)) as u64 + 1, Relaxed);
+            cells.counts[0].0.store(cells.position_of(Some(label)) as u64 + 1, Relaxed);
         }
     }
 }
