@@ -142,3 +142,12 @@ test("the longest title fits a phone", async () => {
   await reader.card("By version").getByRole("button", { name: "API" }).click();
   assert(await page.getByRole("dialog").evaluate((box) => box.scrollWidth <= box.clientWidth));
 });
+
+test("an engine that tells only of cancellations does not seem to cancel everything", async () => {
+  await show("llm", (v) => [llmReport(v, { requests: 100, finishReason: { cancelled: 2 } })]);
+  await reader.click(reader.card("Serving").getByRole("link", { name: "Finish" }));
+  assert.deepEqual(await reader.rows(reader.card("Serving")), [
+    "None given 98 98%",
+    "Cancelled 2 2%",
+  ]);
+});

@@ -3,13 +3,13 @@
 import { card, withNote } from "../components/card.js";
 import { floorMark, sessionsStat, stats, statsTable, unobservedNote } from "../components/stats.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
-import { usage } from "../figures/counts.js";
+import { countsFigure, usage } from "../figures/counts.js";
 import { dailyShares } from "../figures/daily.js";
 import { features } from "../figures/features.js";
 import { latencies } from "../figures/latency.js";
 import { matrix, pairsCard } from "../figures/matrix.js";
 import { RELAYED, onlyRelays, ownRequests } from "../figures/requests.js";
-import { count, counted, ratio } from "../lib/format.js";
+import { count, counted, ratio, sum } from "../lib/format.js";
 import { LLM_PHASES, LLM_SESSIONS as scope } from "../lib/names.js";
 
 /** @import { Stat } from "../components/stats.js" */
@@ -102,16 +102,25 @@ async function totals(source) {
   ];
   return {
     body: stats(figures),
-    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} report usage. ${isRelayed ? RELAYED : "A disaggregated request counts once, at its generation server."} ${unobservedNote(all, ["requests", "tokens", "reusedTokens"])}`,
+    note: `${count(all.sessionsWithUsage)} of ${counted(all.sessions, "session")} count their requests. ${isRelayed ? RELAYED : "A disaggregated request counts once, at its generation server."} ${unobservedNote(all, ["requests", "tokens", "reusedTokens"])}`,
     table: statsTable(figures),
   };
 }
 
 /** @type {Loader} */
 async function finishReasons(source) {
-  const [figure, all] = await Promise.all([
-    usage("llm.finishReason")(source),
+  const of = "llm.finishReason";
+  const [{ rows }, all] = await Promise.all([
+    source.usage(of),
     source.unlisted.summary(source.within(scope)),
   ]);
-  return withNote(figure, unobservedNote(all, ["cancellations"]));
+  const caveat = unobservedNote(all, ["cancellations"]);
+  // Some engines tell only of cancellations, which would otherwise be all of the reasons.
+  const rest = (all.requests ?? 0) - sum(rows.map((row) => row.count));
+  if (rows.length === 0 || rest <= 0) return withNote(await usage(of)(source), caveat);
+  return withNote(
+    countsFigure(of, [...rows, { label: "none", name: "None given", count: rest }]),
+    "A request gives none if it failed, or if its engine does not say.",
+    caveat,
+  );
 }
