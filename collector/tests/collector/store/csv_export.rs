@@ -41,7 +41,8 @@ async fn each_dimension_has_a_column_with_the_value_of_a_breakdown() {
     let fields = api(&collector, "fields").await;
     let names =
         fields["dimensions"].as_array().unwrap().iter().map(|d| d["name"].as_str().unwrap());
-    for name in names.filter(|name| !name.starts_with("setting.")) {
+    // What a manifest names is in the columns `settings` and `metrics`.
+    for name in names.filter(|name| !name.starts_with("setting.") && !name.starts_with("metric.")) {
         let cell = row.get(name).expect(name);
         match &api(&collector, &format!("breakdown?by={name}")).await["rows"][0]["key"][0] {
             Value::Null => assert_eq!(cell, "", "{name}"),
