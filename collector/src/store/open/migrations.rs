@@ -7,7 +7,7 @@ use sqlx::migrate::{Migrate, MigrateError, Migrator};
 use crate::store::error::{OpenError, cause};
 
 /// Tries at migrating, for processes that start together on a database with no lock for it.
-const ATTEMPTS: u32 = 5;
+const ATTEMPTS: u32 = 10;
 
 pub(super) fn migrator() -> Migrator {
     let mut migrator = sqlx::migrate!();

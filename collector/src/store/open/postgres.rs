@@ -4,7 +4,7 @@
 //! cannot be told from the server itself. So nothing there outlasts a transaction: no setting, no
 //! lock and no prepared statement.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
@@ -21,6 +21,9 @@ const WRITERS: u32 = 3;
 
 /// How long to keep trying for a connection. A caller is better served by a quick 503.
 const CONNECTION_WAIT: Duration = Duration::from_secs(5);
+
+/// For each try at migrating.
+const SCHEMA_CHANGE_WAIT: Duration = Duration::from_secs(10);
 
 /// Collectors that start together migrate in turn. The lock's key is "hushbeat" in ASCII.
 const BEGIN_MIGRATION: &str = "BEGIN; SET LOCAL client_min_messages = warning; \
@@ -65,11 +68,27 @@ async fn migrate(connection: &mut PgConnection, is_cockroach: bool) -> Result<()
     let migrator = migrations::migrator();
     // CockroachDB has neither advisory locks nor nested transactions.
     if is_cockroach {
-        return migrator.run_direct(None, connection, false).await;
+        migrator.run_direct(None, &mut *connection, false).await?;
+        return Ok(wait_for_schema_changes(connection).await?);
     }
     let mut transaction = connection.begin_with(BEGIN_MIGRATION).await?;
     migrator.run_direct(None, &mut *transaction, false).await?;
     Ok(transaction.commit().await?)
+}
+
+/// CockroachDB alters a table after the commit, so a migration that another collector has recorded
+/// may still be under way. It makes the changes in order, and this index is the last of them.
+async fn wait_for_schema_changes(connection: &mut PgConnection) -> Result<(), sqlx::Error> {
+    const PROBE: &str = "SELECT number FROM sessions@sessions_by_oldest_day LIMIT 0";
+    let deadline = Instant::now() + SCHEMA_CHANGE_WAIT;
+    loop {
+        match sqlx::raw_sql(PROBE).execute(&mut *connection).await {
+            Err(sqlx::Error::Database(_)) if Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+            outcome => return outcome.map(drop),
+        }
+    }
 }
 
 fn pool_of(size: u32) -> PgPoolOptions {
