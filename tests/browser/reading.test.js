@@ -148,6 +148,6 @@ test("an engine that tells only of cancellations does not seem to cancel everyth
   await reader.click(reader.card("Serving").getByRole("link", { name: "Finish" }));
   assert.deepEqual(await reader.rows(reader.card("Serving")), [
     "None given 98 98%",
-    "Cancelled 2 2%",
+    "cancelled 2 2%",
   ]);
 });
