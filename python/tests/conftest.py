@@ -1,6 +1,7 @@
 """Real Python processes as hosts, and a loopback server that keeps what they send."""
 
 import json
+import signal
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,9 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+
+# A shell's background job ignores Ctrl-C, and the hosts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parents[2]
 WIRE = jsonschema.Draft202012Validator(
