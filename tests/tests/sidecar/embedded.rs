@@ -56,7 +56,7 @@ fn an_engine_that_can_report_its_ending_does_and_takes_over_the_wrappers_session
 fn a_kill_while_it_loads_is_a_failed_start() -> Result<()> {
     let collector = Collector::start()?;
     let mut hub = StandIn::closed();
-    hub.set_answer("*", Answer::Stalled);
+    hub.set_answer("*", Answer::Silent);
     hub.open()?;
     let cache = tempfile::tempdir()?;
     let mut command = wrapped_engine(&collector.url, &[], "acme/model")?;

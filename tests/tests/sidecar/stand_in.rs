@@ -23,6 +23,8 @@ pub(crate) enum Answer {
     Endless(&'static str),
     /// The head of a reply, and then nothing.
     Stalled,
+    /// Not even a head.
+    Silent,
 }
 
 #[derive(Default)]
@@ -135,6 +137,7 @@ fn answer(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
                 stream.write_all(text.as_bytes())?;
             }
         }
+        Answer::Silent => io::copy(&mut reader, &mut io::sink()).map(drop),
         Answer::Stalled => {
             stream.write_all(head(200).as_bytes())?;
             io::copy(&mut reader, &mut io::sink()).map(drop)

@@ -76,7 +76,8 @@ fn each_signal_is_passed_on_once_even_if_the_whole_group_gets_it() -> Result<()>
         trap 'exit 0' USR2; echo ready; while :; do sleep 0.02; done"#;
     // In a session of its own it has no terminal, as under a service manager.
     let plain = hushbeat(&capture.url, &["run", "--engine", "vllm", "--", "sh", "-c", script])?;
-    let mut command = wrapped("setsid", &plain);
+    // A shell's background job ignores QUIT, and so would the engine.
+    let mut command = wrapped(&["env", "--default-signal", "setsid"], &plain);
     let mut sidecar = Process::spawn(&mut command)?;
     wait_for_output(&sidecar, "ready")?;
     for (name, signal) in [
@@ -102,7 +103,7 @@ fn the_engine_inherits_what_is_ignored_and_has_nothing_blocked() -> Result<()> {
     let mut under_sidecar = hushbeat(&capture.url, &["run", "--"])?;
     let mut alone = Command::new("env");
     let [under_sidecar, alone] = [under_sidecar.args(show), alone.args(show)]
-        .map(|command| wrapped("nohup", command).output().map(|out| out.stdout));
+        .map(|command| wrapped(&["nohup"], command).output().map(|out| out.stdout));
     let (under_sidecar, alone) = (String::from_utf8(under_sidecar?)?, String::from_utf8(alone?)?);
     assert!(alone.contains("SigIgn"));
     assert_eq!(under_sidecar, alone);
@@ -134,9 +135,9 @@ fn an_opt_out_reaches_the_engine_and_a_missing_endpoint_is_none() -> Result<()> 
 }
 
 /// `command` as the arguments of `wrapper`, which must `exec` it.
-fn wrapped(wrapper: &str, command: &Command) -> Command {
-    let mut outer = Command::new(wrapper);
-    outer.arg(command.get_program()).args(command.get_args());
+fn wrapped(wrapper: &[&str], command: &Command) -> Command {
+    let mut outer = Command::new(wrapper[0]);
+    outer.args(&wrapper[1..]).arg(command.get_program()).args(command.get_args());
     for (name, value) in command.get_envs() {
         match value {
             Some(value) => outer.env(name, value),
