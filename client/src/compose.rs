@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use hushbeat_schemas::{
     Component, DisaggRole, DroppedCount, Ending, Envelope, Event, ExitReport, ExitRuntimes,
-    Hardware, LifecyclePhase, LlmHeartbeat, LlmInitial, OperatorLabels, Origin, ReportingSource,
-    RuntimeKind, SchemaVersion, SessionId, System, TerminationKind, Usage, Version,
-    VisualGenHeartbeat, VisualGenInitial,
+    Hardware, Level, LifecyclePhase, LlmHeartbeat, LlmInitial, OperatorLabels, Origin,
+    ReportingSource, RuntimeKind, SchemaVersion, SessionId, System, TerminationKind, Usage,
+    Version, VisualGenHeartbeat, VisualGenInitial,
 };
 use serde_json::json;
 use uuid::Uuid;
@@ -230,6 +230,7 @@ impl Composer {
             session_duration_sec: now.duration_sec,
             runtime_kind: now.runtime_kind(),
             origin: self.origin.clone(),
+            level: Level::Full,
             lifecycle_phase: None,
             failed_model_component: now.lifecycle.failed_component,
             system: if system == self.told_system { None } else { system },

@@ -34,3 +34,5 @@ pub const OPERATOR_LABELS: usize = 8;
 pub const LABEL_KEY_CHARS: usize = 32;
 /// Characters in its value: room for a model's id.
 pub const LABEL_VALUE_CHARS: usize = 64;
+/// The fewest requests by which two reports differ at the level `coarse`, if they differ at all.
+pub const COARSE_BATCH: u64 = 50;

@@ -61,6 +61,13 @@ impl Metric {
         self.edges.iter().filter_map(Number::as_f64).collect()
     }
 
+    /// The position among [`words`](Self::words) of the bucket that holds `value`, unless that is
+    /// not a number. It takes [`edge_values`](Self::edge_values), which a caller may keep.
+    #[inline]
+    pub fn bucket_of(edges: &[f64], value: f64) -> Option<usize> {
+        (!value.is_nan()).then(|| edges.iter().filter(|edge| **edge < value).count())
+    }
+
     /// Every word that it can report, in order: its buckets, or its labels and `other`. A counter
     /// without labels has none.
     pub fn words(&self) -> Vec<String> {

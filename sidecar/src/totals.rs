@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hushbeat_schemas::{
-    ErrorKind, FinishReason, LlmMeasure, LlmMetrics, LlmScale, MetricValue, MetricValues, Scale,
-    TokenLength,
+    ErrorKind, FinishReason, LlmMeasure, LlmMetrics, LlmScale, Metric, MetricValue, MetricValues,
+    Scale, TokenLength,
 };
 
 use crate::engines::{Count, Distribution, Engine, Kind, STATUSES};
@@ -127,8 +127,8 @@ impl Totals {
         }
         for (name, peak) in &self.peaks {
             let Some(metric) = manifest.metrics.get(*name) else { continue };
-            let bucket = metric.edge_values().partition_point(|edge| edge < peak);
-            if let Some(word) = metric.words().into_iter().nth(bucket) {
+            let bucket = Metric::bucket_of(&metric.edge_values(), *peak);
+            if let Some(word) = bucket.and_then(|bucket| metric.words().into_iter().nth(bucket)) {
                 values.insert(manifest, name, MetricValue::Word(word));
             }
         }

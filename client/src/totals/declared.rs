@@ -45,11 +45,6 @@ impl Cells {
         listed.unwrap_or(self.words.len().saturating_sub(1))
     }
 
-    #[inline]
-    fn bucket_of(&self, value: f64) -> Option<usize> {
-        (!value.is_nan()).then(|| self.edges.iter().filter(|edge| **edge < value).count())
-    }
-
     /// `None` if nothing was recorded.
     fn value(&self) -> Option<MetricValue> {
         let counts: Vec<u64> = self.counts.iter().map(|count| count.0.load(Relaxed)).collect();
@@ -152,7 +147,7 @@ impl Histogram {
     #[inline]
     pub fn observe(&self, value: f64) {
         if let Some(cells) = &self.0
-            && let Some(bucket) = cells.bucket_of(value)
+            && let Some(bucket) = Metric::bucket_of(&cells.edges, value)
         {
             cells.counts[bucket].0.fetch_add(1, Relaxed);
         }
@@ -168,7 +163,7 @@ impl Peak {
     #[inline]
     pub fn observe(&self, value: f64) {
         if let Some(cells) = &self.0
-            && let Some(bucket) = cells.bucket_of(value)
+            && let Some(bucket) = Metric::bucket_of(&cells.edges, value)
             // A new peak is rare, and a read leaves the cache line shared.
             && cells.counts[0].0.load(Relaxed) <= bucket as u64
         {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::declare::{Inline, defaulted, optional, required};
 use crate::{
     AudioLength, Bins, Counts, DroppedCount, Ending, ErrorKind, ExtraKey, FinishReason, Hardware,
-    LifecyclePhase, LlmConfig, LlmCounters, LlmEndpoint, LlmMeasure, LlmPhase, LlmScale,
+    Level, LifecyclePhase, LlmConfig, LlmCounters, LlmEndpoint, LlmMeasure, LlmPhase, LlmScale,
     MetricValues, ModelComponent, OperatorLabels, Origin, RuntimeKind, System, TokenLength,
     TokenTotal, VisualGenConfig, VisualGenScale, VisualGenSummary, VisualPhase,
 };
@@ -25,6 +25,9 @@ fields! {
         required("runtimeKind") => runtime_kind: RuntimeKind,
         /// How the process was started.
         Inline => origin: Origin,
+        /// How much the process shares, if less than `full`. Its usage is then a lower bound, and a
+        /// runtime's is unknown until it counts a request.
+        optional("level") => level: Level,
         /// How far the process has got, in an early report or a plain envelope.
         optional("lifecyclePhase") => lifecycle_phase: Option<LifecyclePhase>,
         /// The first part of a model that failed to load.

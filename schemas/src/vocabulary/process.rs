@@ -65,6 +65,17 @@ vocabulary! {
     }
     default Unknown, fallback Unknown, spelling Exact;
 
+    /// How much a process shares, least first. A collector takes an unknown level for `coarse`.
+    pub enum Level {
+        /// Software, hardware, model, settings and the ending. No usage.
+        Inventory = "inventory",
+        /// Usage too, in batches of 50 requests or more.
+        Coarse = "coarse",
+        /// Exact totals.
+        Full = "full",
+    }
+    default Full, fallback Coarse, spelling Exact;
+
     /// How a process ended.
     pub enum TerminationKind {
         /// It finished its work.
