@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod demo;
 mod duration;
 mod environment;
 mod export;
@@ -20,7 +21,7 @@ use hushbeat_schemas::{Manifest, Manifests};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use self::args::{Cli, Command, DatabaseArg, ManifestArg};
+use self::args::{AnyCommand, Cli, Command, DatabaseArg, ManifestArg};
 use crate::intake::text;
 use crate::store::Location;
 use crate::verdicts::Webhook;
@@ -32,16 +33,22 @@ pub fn run() -> ExitCode {
     environment::forget_empty_variables();
     let command = Cli::parse().command;
     start_log();
-    let outcome = command.database().location().and_then(|database| {
-        // First, so that it trusts the system's authorities and not only the database's.
-        let webhook = command.webhook()?;
-        environment::trust_only_named_authorities(&database);
-        dispatch(command, webhook)
-    });
+    let outcome = match command {
+        AnyCommand::OnDatabase(command) => run_on_database(*command),
+        AnyCommand::Demo(args) => demo::run(args).map(|()| ExitCode::SUCCESS),
+    };
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+fn run_on_database(command: Command) -> anyhow::Result<ExitCode> {
+    let database = command.database().location()?;
+    // First, so that it trusts the system's authorities and not only the database's.
+    let webhook = command.webhook()?;
+    environment::trust_only_named_authorities(&database);
+    dispatch(command, webhook)
 }
 
 #[tokio::main]

@@ -5,6 +5,8 @@
 //! The pages are plain ES modules under `web/`. They read the public API alone, by relative
 //! URLs, and keep their state after the `#`, so a server needs no route but the files.
 
+use std::sync::LazyLock;
+
 use include_dir::{Dir, include_dir};
 
 static WEB: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/web");
@@ -36,6 +38,19 @@ pub fn asset(path: &str) -> Option<Asset> {
         content_type: content_type(file.path().extension()?.to_str()?)?,
         bytes: file.contents(),
     })
+}
+
+/// As [`asset`], but the start page says above every view that its figures are invented.
+pub fn demo_asset(path: &str) -> Option<Asset> {
+    const MARKED_BODY: &str = "<body><aside class=\"synthetic\" aria-label=\"Demo\">\
+        <strong>Synthetic data.</strong> No engine ran these sessions: every figure is invented.\
+        </aside>";
+    static PAGE: LazyLock<String> =
+        LazyLock::new(|| include_str!("../web/index.html").replacen("<body>", MARKED_BODY, 1));
+
+    let asset = asset(path)?;
+    let is_page = asset.content_type.starts_with("text/html");
+    Some(if is_page { Asset { bytes: PAGE.as_bytes(), ..asset } } else { asset })
 }
 
 /// Only what a browser can use is served: type declarations are not.

@@ -51,7 +51,23 @@ Example:
 #[command(name = "hushbeat-collector", version, next_line_help = true, term_width = 100)]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub(crate) command: AnyCommand,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum AnyCommand {
+    #[command(flatten)]
+    OnDatabase(Box<Command>),
+    /// Show the dashboards on a synthetic fleet, without touching your database
+    Demo(DemoArgs),
+}
+
+/// It reads no variable, so that a real collector's settings cannot reach it.
+#[derive(Args)]
+pub(crate) struct DemoArgs {
+    /// The port to listen on, at 127.0.0.1; by default any free one. Example: 8788
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    pub(crate) port: u16,
 }
 
 #[derive(Subcommand)]

@@ -22,16 +22,27 @@ pub(crate) struct Shared {
     pub(crate) metrics: Metrics,
     pub(crate) large_bodies: Semaphore,
     pub(crate) probe: Mutex<()>,
+    /// The store holds a synthetic fleet, so pages say so and no report is taken.
+    pub(super) is_demo: bool,
 }
 
 impl AppState {
     pub(crate) fn new(store: Store, manifests: Manifests) -> Self {
+        Self::of(store, manifests, false)
+    }
+
+    pub(crate) fn demo(store: Store, manifests: Manifests) -> Self {
+        Self::of(store, manifests, true)
+    }
+
+    fn of(store: Store, manifests: Manifests, is_demo: bool) -> Self {
         Self(Arc::new(Shared {
             store,
             manifests: RwLock::new(Arc::new(manifests)),
             metrics: Metrics::new(),
             large_bodies: Semaphore::new(limits::LARGE_BODIES),
             probe: Mutex::new(()),
+            is_demo,
         }))
     }
 

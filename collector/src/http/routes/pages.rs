@@ -3,20 +3,24 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
+use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use hushbeat_dashboards::{CONTENT_SECURITY_POLICY, asset};
+use hushbeat_dashboards::{CONTENT_SECURITY_POLICY, asset, demo_asset};
 
+use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
 
 /// Answers every path that no route has.
 pub(super) async fn file(
+    State(state): State<AppState>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
+    let find = if state.is_demo { demo_asset } else { asset };
     let asset =
-        asset(uri.path()).ok_or(ApiError::NotFound("no such route; /openapi.json lists them"))?;
+        find(uri.path()).ok_or(ApiError::NotFound("no such route; /openapi.json lists them"))?;
     if method != Method::GET && method != Method::HEAD {
         return Ok(([(header::ALLOW, "GET,HEAD")], ApiError::MethodNotAllowed).into_response());
     }

@@ -71,8 +71,15 @@ pub(super) async fn vllm_with_token(
     receive(&state, Format::Vllm, request).await
 }
 
+/// A real report would pass for an invented one, and be lost when the demo ends.
+fn refuse_in_demo(state: &AppState) -> Result<(), ApiError> {
+    let refusal = "this is a demo, which takes no reports; run `hushbeat-collector serve`";
+    if state.is_demo { Err(ApiError::NotFound(refusal)) } else { Ok(()) }
+}
+
 /// Validates the body, if there is one, and keeps nothing.
 async fn check(state: &AppState, request: Request) -> Result<Response, ApiError> {
+    refuse_in_demo(state)?;
     let (head, body) = request.into_parts();
     let body = body::read(&head.headers, body, &state.large_bodies).await?;
     let is_known =
@@ -87,6 +94,7 @@ async fn receive(
     format: Format,
     request: Request,
 ) -> Result<StatusCode, ApiError> {
+    refuse_in_demo(state)?;
     let manifests = state.manifests();
     let accepted = {
         let (mut head, body) = request.into_parts();

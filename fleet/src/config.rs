@@ -29,7 +29,7 @@ pub(super) fn system(session: &Session) -> System {
 
 fn quantization(session: &Session, dice: &mut Dice) -> QuantizationAlgo {
     use QuantizationAlgo as Algo;
-    let fp8 = if session.gpu.is_some_and(|gpu| gpu.has_fp8) { 1.0 } else { 0.0 };
+    let fp8 = if session.gpu.is_some_and(|gpu| gpu.has_fp8()) { 1.0 } else { 0.0 };
     dice.pick(&[
         (Algo::None, 42.0),
         (Algo::Fp8, 38.0 * fp8),

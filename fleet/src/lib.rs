@@ -3,10 +3,13 @@
 //! Popularity is skewed, releases spread, some deployments are disaggregated and some starts
 //! fail. Two things are planted for the dashboards to tell apart: one release is slower on one
 //! GPU, and the release before it is merely run on slower GPUs.
+//!
+//! This library is internal to hushbeat and has no stable API.
 
 mod catalog;
 mod config;
 mod dice;
+mod extras;
 mod plan;
 mod reports;
 mod totals;
@@ -18,6 +21,7 @@ use hushbeat_schemas::Manifests;
 use jiff::Timestamp;
 
 use dice::Dice;
+pub use extras::LABELS;
 pub use totals::{Planted, Tally, Totals};
 
 const DAY_SEC: i64 = 86_400;
@@ -28,12 +32,13 @@ pub struct Fleet {
     sessions: u64,
     seed: u64,
     end: Timestamp,
+    has_extras: bool,
 }
 
 impl Fleet {
     /// A fleet of exactly this many sessions, whose 90 days end now.
     pub fn new(sessions: u64) -> Self {
-        Self { sessions, seed: 1, end: Timestamp::now() }
+        Self { sessions, seed: 1, end: Timestamp::now(), has_extras: false }
     }
 
     /// Another fleet of the same kind.
@@ -44,6 +49,11 @@ impl Fleet {
     /// Sets the moment at which the sessions that are still running are live.
     pub fn ending_at(self, end: Timestamp) -> Self {
         Self { end, ..self }
+    }
+
+    /// Adds [`LABELS`], the manifests' declared metrics and hardware details to the reports.
+    pub fn with_extras(self) -> Self {
+        Self { has_extras: true, ..self }
     }
 
     /// Writes one envelope a line, a session at a time, in memory that does not grow with the size.
@@ -60,7 +70,8 @@ impl Fleet {
                     .by_name(session.release.product)
                     .ok_or_else(|| io::Error::other("a product has no built-in manifest"))?;
                 totals.add_session(&session);
-                for (envelope, increase) in reports::of(&session, manifest, &mut dice) {
+                let reports = reports::of(&session, manifest, self.has_extras, &mut dice);
+                for (envelope, increase) in reports {
                     totals.add_report(&session, &increase);
                     serde_json::to_writer(&mut out, &envelope)?;
                     out.write_all(b"\n")?;

@@ -5,6 +5,7 @@
 use hushbeat_schemas::*;
 
 use super::dice::Dice;
+use super::extras::Extras;
 use super::plan::{Fate, HEARTBEAT_SEC, Session};
 use super::traffic::{self, Increase};
 use super::{DAY_SEC, config};
@@ -12,9 +13,11 @@ use super::{DAY_SEC, config};
 pub(super) fn of(
     session: &Session,
     manifest: &Manifest,
+    has_extras: bool,
     dice: &mut Dice,
 ) -> Vec<(Envelope, Increase)> {
     let mut sender = Sender::new(session, manifest, dice);
+    sender.extras = has_extras.then(|| Extras::new(session, sender.is_speculative(), dice));
     let start =
         Increase { at_sec: session.first_sec, is_first_of_day: true, ..Increase::default() };
     if let Fate::FailedToStart(phase) = session.fate {
@@ -53,10 +56,11 @@ fn report_times(session: &Session, dice: &mut Dice) -> Vec<i64> {
 /// One process's side of the wire.
 struct Sender<'a> {
     session: &'a Session,
-    client_id: &'a str,
+    manifest: &'a Manifest,
     system: System,
     llm_config: Option<LlmConfig>,
     visual_config: Option<VisualGenConfig>,
+    extras: Option<Extras>,
     /// The running totals, which a release without `hushbeat_usage` keeps to itself.
     usage: Usage,
 }
@@ -95,13 +99,18 @@ impl<'a> Sender<'a> {
         let describes = session.describes_itself();
         Self {
             session,
-            client_id: &manifest.client_id,
+            manifest,
             system: config::system(session),
             llm_config: (describes && !is_visual).then(|| config::llm(session, manifest, dice)),
             visual_config: (describes && is_visual)
                 .then(|| config::visual_gen(session, manifest, dice)),
+            extras: None,
             usage,
         }
+    }
+
+    fn is_speculative(&self) -> bool {
+        self.llm_config.as_ref().is_some_and(|llm| llm.features.speculative_decoding == Some(true))
     }
 
     fn serve(&mut self, increase: &mut Increase, dice: &mut Dice) {
@@ -228,13 +237,16 @@ impl<'a> Sender<'a> {
         self.envelope(self.llm_initial().into_iter().chain([exit]).collect(), self.usage.clone())
     }
 
-    fn envelope(&self, mut events: Vec<Event>, usage: Usage) -> Envelope {
+    fn envelope(&self, mut events: Vec<Event>, mut usage: Usage) -> Envelope {
         let at_sec = self.session.first_sec + i64::from(usage.session_duration_sec);
+        if let Some(extras) = &self.extras {
+            extras.add_to(&mut usage, self.manifest);
+        }
         if self.session.release.sends_usage {
             events.push(Event::Usage(usage));
         }
         Envelope {
-            client_id: self.client_id.to_owned(),
+            client_id: self.manifest.client_id.clone(),
             version: self.system.version.clone(),
             cpu_architecture: self.system.cpu_architecture,
             schema_version: SchemaVersion::V0_8,

@@ -49,17 +49,24 @@ pub(super) struct Gpu {
     pub(super) memory_mb: u32,
     /// Its time for a piece of work, where an H100 takes 1.
     pub(super) slowness: f64,
-    pub(super) has_fp8: bool,
+    /// Its CUDA compute capability.
+    pub(super) capability: &'static str,
+}
+
+impl Gpu {
+    pub(super) fn has_fp8(&self) -> bool {
+        self.capability != "8.0"
+    }
 }
 
 #[rustfmt::skip]
 pub(super) static GPUS: [Gpu; 6] = [
-    Gpu { name: "NVIDIA H100 80GB HBM3",   memory_mb: 81_559,  slowness: 1.0,  has_fp8: true },
-    Gpu { name: "NVIDIA H200",             memory_mb: 143_771, slowness: 0.8,  has_fp8: true },
-    Gpu { name: "NVIDIA B200",             memory_mb: 183_359, slowness: 0.45, has_fp8: true },
-    Gpu { name: "NVIDIA A100-SXM4-80GB",   memory_mb: 81_920,  slowness: 2.1,  has_fp8: false },
-    Gpu { name: REGRESSED_GPU,             memory_mb: 46_068,  slowness: 2.8,  has_fp8: true },
-    Gpu { name: "NVIDIA GeForce RTX 4090", memory_mb: 24_564,  slowness: 2.4,  has_fp8: true },
+    Gpu { name: "NVIDIA H100 80GB HBM3",   memory_mb: 81_559,  slowness: 1.0,  capability: "9.0" },
+    Gpu { name: "NVIDIA H200",             memory_mb: 143_771, slowness: 0.8,  capability: "9.0" },
+    Gpu { name: "NVIDIA B200",             memory_mb: 183_359, slowness: 0.45, capability: "10.0" },
+    Gpu { name: "NVIDIA A100-SXM4-80GB",   memory_mb: 81_920,  slowness: 2.1,  capability: "8.0" },
+    Gpu { name: REGRESSED_GPU,             memory_mb: 46_068,  slowness: 2.8,  capability: "8.9" },
+    Gpu { name: "NVIDIA GeForce RTX 4090", memory_mb: 24_564,  slowness: 2.4,  capability: "8.9" },
 ];
 
 pub(super) struct Model {
