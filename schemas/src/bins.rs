@@ -190,8 +190,6 @@ impl<S: Scale> Serialize for Bins<S> {
     }
 }
 
-deserialize_stored!(Bins<S> where S: Scale);
-
 impl<S: Scale> Field for Bins<S> {
     fn read(value: &Json<'_>, _: &mut Reader<'_>) -> Result<Self, Rule> {
         let expected = Rule::WrongType("an array of [index, count] pairs, each index once");

@@ -74,8 +74,6 @@ impl<V: Vocabulary> Serialize for Counts<V> {
     }
 }
 
-deserialize_stored!(Counts<V> where V: Vocabulary);
-
 impl<V: Vocabulary> Field for Counts<V> {
     fn read(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
         let mut counts = Self::default();

@@ -7,6 +7,6 @@ mod key;
 mod reader;
 
 pub(crate) use field::{Field, Label, plain_text, read_text, text_schema};
-pub(crate) use group::{Group, Inline, Place, Shape, read_stored};
+pub(crate) use group::{Group, Inline, Place, Shape};
 pub(crate) use key::{defaulted, json_text, json_totals, optional, required};
 pub(crate) use reader::{Json, Object, Reader};

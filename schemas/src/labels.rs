@@ -115,7 +115,7 @@ impl Field for OperatorLabels {
         for (key, value) in Object::of(value)?.entries() {
             let value = value.as_str().ok_or(Rule::WrongType("an object of strings"))?;
             let label = OperatorLabel { key: key.to_owned(), value: value.to_owned() };
-            let is_listed = reader.is_stored || reader.labels.is_some_and(|l| l.contains(&label));
+            let is_listed = reader.labels.is_some_and(|l| l.contains(&label));
             if is_listed && labels.len() < OPERATOR_LABELS {
                 labels.insert(label.key, label.value);
             } else {

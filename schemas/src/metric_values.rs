@@ -78,7 +78,6 @@ impl Field for MetricValues {
         for (name, value) in Object::of(value)?.entries() {
             let manifest = reader.manifest.filter(|manifest| manifest.metrics.contains_key(name));
             match manifest {
-                _ if reader.is_stored => drop(values.0.insert(name.to_owned(), read_value(value)?)),
                 None => reader.note(NoteReason::NotInManifest),
                 Some(manifest) => {
                     if !values.insert(manifest, name, read_value(value)?) {

@@ -139,16 +139,10 @@ impl Settings {
     }
 }
 
-deserialize_stored!(Settings);
-
 impl Field for Settings {
     fn read(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
         let mut settings = Self::default();
         for (path, value) in Object::of(value)?.entries() {
-            if reader.is_stored {
-                settings.0.insert(path.to_owned(), value.into());
-                continue;
-            }
             match reader.manifest.map(|manifest| settings.insert(manifest, path, &value.into())) {
                 Some(Capture::Kept | Capture::Truncated) => {}
                 // The manifest has this path, so naming it repeats nothing of the sender's.

@@ -15,8 +15,6 @@ macro_rules! text_accessors {
                 f.write_str(&self.0)
             }
         }
-
-        deserialize_stored!($name);
     };
 }
 
@@ -47,9 +45,6 @@ macro_rules! shaped_text {
             impl Field for $name {
                 fn read(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, $crate::Rule> {
                     let text = read_text(value, $max_chars)?;
-                    if reader.is_stored {
-                        return Ok(Self(text.to_owned()));
-                    }
                     let kept = Self::new(text);
                     if kept.0 == OTHER && text != OTHER {
                         reader.note($crate::NoteReason::UnknownValue);

@@ -1,13 +1,11 @@
 //! Groups of fields, and the `fields!` macro that declares one.
 
 use schemars::{Schema, json_schema};
-use serde::de::Error as _;
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::{Field, Json, Object, Reader};
-use crate::{Rule, Version};
+use super::{Object, Reader};
+use crate::Rule;
 
 /// Fields that share a JSON object, alone or beside other groups.
 pub(crate) trait Group: Sized {
@@ -116,26 +114,6 @@ impl Shape {
     }
 }
 
-/// Reads back what `Serialize` wrote. Names are taken on trust: no manifest is at hand.
-pub(crate) fn read_stored<'de, T: Field, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
-    let mut reader = Reader::new(None);
-    reader.is_stored = true;
-    T::read(&Json::deserialize(from)?, &mut reader)
-        .map_err(|rule| D::Error::custom(reader.violation(rule, Version::default())))
-}
-
-/// Implements `Deserialize` for a [`Field`] through [`read_stored`].
-macro_rules! deserialize_stored {
-    ($name:ty $(where $parameter:ident: $bound:path)?) => {
-        impl<'de $(, $parameter: $bound)?> serde::Deserialize<'de> for $name {
-            /// For stored values only. What a sender wrote goes through `Envelope::parse`.
-            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                $crate::declare::read_stored(from)
-            }
-        }
-    };
-}
-
 /// Declares groups of fields. Each member is `PLACE => name: Type`, with an optional `= default`.
 ///
 /// A place is `required(name)`, `optional(name)`, `defaulted(name)`, `json_text(name, max)`
@@ -225,8 +203,6 @@ macro_rules! fields {
                     map.end()
                 }
             }
-
-            deserialize_stored!($name);
 
             impl schemars::JsonSchema for $name {
                 fn schema_name() -> std::borrow::Cow<'static, str> {

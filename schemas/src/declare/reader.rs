@@ -14,8 +14,6 @@ pub(crate) struct Reader<'m> {
     pub(crate) manifest: Option<&'m Manifest>,
     /// The operators' labels that may be kept.
     pub(crate) labels: Option<&'m BTreeSet<OperatorLabel>>,
-    /// Stored data passed its manifest once, and must outlive later changes to it.
-    pub(crate) is_stored: bool,
     pub(crate) event: Option<&'static str>,
     path: Vec<&'static str>,
     notes: Vec<Note>,
@@ -23,14 +21,7 @@ pub(crate) struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub(crate) fn new(manifest: Option<&'m Manifest>) -> Self {
-        Self {
-            manifest,
-            labels: None,
-            is_stored: false,
-            event: None,
-            path: Vec::new(),
-            notes: Vec::new(),
-        }
+        Self { manifest, labels: None, event: None, path: Vec::new(), notes: Vec::new() }
     }
 
     /// Reads the field `name`. A failure leaves the path at the culprit, for [`Self::violation`].

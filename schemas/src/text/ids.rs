@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use schemars::{Schema, json_schema};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -57,7 +57,11 @@ impl Serialize for SessionId {
     }
 }
 
-deserialize_stored!(SessionId);
+impl<'de> Deserialize<'de> for SessionId {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
+    }
+}
 
 impl Field for SessionId {
     fn read(value: &Json<'_>, _: &mut Reader<'_>) -> Result<Self, Rule> {
@@ -109,16 +113,9 @@ impl Serialize for DeploymentId {
     }
 }
 
-deserialize_stored!(DeploymentId);
-
 impl Field for DeploymentId {
-    fn read(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
-        let text = read_text(value, SHORT_TEXT_CHARS)?;
-        Ok(match Self::new(text) {
-            // A stored id is a digest already.
-            Self::Opaque(_) if reader.is_stored => Self::Opaque(Digest::new(text)),
-            id => id,
-        })
+    fn read(value: &Json<'_>, _: &mut Reader<'_>) -> Result<Self, Rule> {
+        read_text(value, SHORT_TEXT_CHARS).map(Self::new)
     }
 
     fn schema() -> Schema {

@@ -39,7 +39,7 @@ macro_rules! listed_names {
             fn read(value: &Json<'_>, reader: &mut Reader<'_>) -> Result<Self, Rule> {
                 let name = read_text(value, LONG_TEXT_CHARS)?;
                 let is_listed = reader.manifest.is_some_and(|manifest| manifest.$list.contains(name));
-                if is_listed || reader.is_stored || matches!(name, "" | OTHER) {
+                if is_listed || matches!(name, "" | OTHER) {
                     return Ok(Self(name.to_owned()));
                 }
                 reader.note(NoteReason::NotInManifest);
@@ -86,11 +86,7 @@ impl ExtraKey {
 
 impl Label for ExtraKey {
     fn recognize(text: &str, reader: &Reader<'_>) -> Option<Self> {
-        if reader.is_stored {
-            Some(Self(text.to_owned()))
-        } else {
-            Self::new(reader.manifest?, text)
-        }
+        Self::new(reader.manifest?, text)
     }
 
     fn text(&self) -> &str {

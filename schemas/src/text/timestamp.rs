@@ -66,8 +66,6 @@ impl Serialize for Timestamp {
     }
 }
 
-deserialize_stored!(Timestamp);
-
 impl Field for Timestamp {
     fn read(value: &Json<'_>, _: &mut Reader<'_>) -> Result<Self, Rule> {
         value.as_str().ok_or(NOT_A_TIMESTAMP)?.parse()

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
+use serde::{Deserialize, Deserializer};
 
 shaped_text! {
     /// The public part of a version: `1.4.0rc0`, never `+acme`.
@@ -18,6 +19,12 @@ impl Version {
         let major = numbers.next()?;
         let [minor, patch, build] = [(); 3].map(|()| numbers.next().unwrap_or(0));
         Some([major, minor, patch, build])
+    }
+}
+
+impl<'de> Deserialize<'de> for Version {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self::new(&String::deserialize(from)?))
     }
 }
 

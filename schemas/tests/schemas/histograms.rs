@@ -64,8 +64,12 @@ fn metrics_are_compact_with_keys_in_bytewise_order() {
         every_group.map(|group| (group.name, Value::from_iter([(&group.values[0], 1)]))).collect();
     metrics["latencySec"] = Value::Object(Default::default());
     metrics.sort_all_objects();
-    let read: VisualGenMetrics = serde_json::from_value(metrics.clone()).unwrap();
-    assert_eq!(serde_json::to_string(&read).unwrap(), metrics.to_string());
+    let sent = wire_with(VISUAL_HEARTBEAT, "visualGenMetricsJson", metrics.to_string().into());
+    let mut read = serde_json::to_value(parse(&sent).unwrap().envelope).unwrap();
+    assert_eq!(
+        parameters(&mut read, VISUAL_HEARTBEAT)["visualGenMetricsJson"],
+        metrics.to_string()
+    );
 }
 
 #[test]

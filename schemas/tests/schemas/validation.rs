@@ -13,14 +13,6 @@ fn what_is_written_is_read_back_whole() {
 }
 
 #[test]
-fn stored_groups_are_read_back_without_their_manifest() {
-    let Some(Event::Usage(mut usage)) = envelope().events.pop() else { panic!("usage is last") };
-    usage.origin.deployment_id = DeploymentId::new("not a uuid");
-    let stored = serde_json::to_vec(&usage).unwrap();
-    assert_eq!(serde_json::from_slice::<Usage>(&stored).unwrap(), usage);
-}
-
-#[test]
 fn each_event_has_the_number_of_fields_that_the_schema_gives_it() {
     let mut wire = wire();
     let counts = [LLM_INITIAL, LLM_HEARTBEAT, VISUAL_INITIAL, VISUAL_HEARTBEAT, EXIT]

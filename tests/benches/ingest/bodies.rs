@@ -117,8 +117,9 @@ fn usage(envelope: &Envelope, seq: u32) -> Event {
     let Event::VisualGenHeartbeat(heartbeat) = &envelope.events[1] else {
         unreachable!("the template's second event is a heartbeat")
     };
-    let counts: Vec<_> = (70..70 + REQUESTS_PER_REPORT).map(|index| [index, seq + 1]).collect();
-    let bins: Bins<_> = serde_json::from_value(json!(counts)).expect("the bins are valid");
+    let bins = Bins::from_iter(
+        (70..).take(REQUESTS_PER_REPORT as usize).map(|bin| (bin, u64::from(seq) + 1)),
+    );
     let usage = Usage {
         ordinal: seq,
         session_duration_sec: heartbeat.summary.session_duration_sec,
