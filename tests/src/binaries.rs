@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use hushbeat_test_support::{Server, collector, remove_variables};
 use serde_json::Value;
 
 /// A folder of programs to use as they are, such as `target/release`.
@@ -81,8 +82,14 @@ pub fn command(program: &str) -> Result<Command> {
     Ok(command)
 }
 
-fn remove_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {
-    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(&is_unwanted)) {
-        command.env_remove(name);
-    }
+/// A command for one of the collector's subcommands, on the URL `database`.
+pub fn collector(database: &str, subcommand: &str) -> Result<Command> {
+    let mut command = collector::command(folder()?.join("hushbeat-collector"), database);
+    command.arg(subcommand);
+    Ok(command)
+}
+
+/// Starts a collector on the URL `database`, with more arguments to `serve`.
+pub fn serve(database: &str, args: &[&str]) -> Result<Server> {
+    collector::start(collector(database, "serve")?.args(args))
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Deref;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use hushbeat_test_support::collector::sqlite_url;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -20,14 +20,13 @@ pub struct Collector {
 impl Collector {
     /// Starts one on a free port.
     pub fn start() -> Result<Self> {
-        Self::start_with(&["--listen", "127.0.0.1:0"])
+        Self::start_with(&[])
     }
 
-    /// Starts one with these arguments to `serve`, which must include `--listen`.
+    /// Starts one with these arguments to `serve`.
     pub fn start_with(args: &[&str]) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("hushbeat-").tempdir()?;
-        let process = Process::spawn(command("serve", scratch.path())?.args(args))?;
-        Ok(Self { server: Server::when_ready(process, "/readyz")?, scratch })
+        Ok(Self { server: binaries::serve(&database(scratch.path()), args)?, scratch })
     }
 
     /// The folder that holds its database.
@@ -37,7 +36,8 @@ impl Collector {
 
     /// Runs `import` on its database.
     pub fn import(&self, file: &Path) -> Result<()> {
-        let mut import = Process::spawn(command("import", self.scratch())?.arg(file))?;
+        let mut import =
+            Process::spawn(binaries::collector(&database(self.scratch()), "import")?.arg(file))?;
         ensure!(import.wait()?.success(), "the import failed\n{}", import.output());
         Ok(())
     }
@@ -67,9 +67,6 @@ impl Deref for Collector {
     }
 }
 
-fn command(subcommand: &str, scratch: &Path) -> Result<Command> {
-    let mut command = binaries::command_obeying_opt_outs("hushbeat-collector")?;
-    let database = format!("sqlite://{}", scratch.join("hushbeat.db").display());
-    command.args([subcommand, "--database", &database]);
-    Ok(command)
+fn database(scratch: &Path) -> String {
+    sqlite_url(&scratch.join("hushbeat.db"))
 }

@@ -4,9 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-
-use crate::http;
-use crate::wait::PATIENCE;
+use hushbeat_test_support::{PATIENCE, http};
 
 /// Rare enough that asking costs the collector next to nothing.
 const POLL_PERIOD: Duration = Duration::from_millis(500);

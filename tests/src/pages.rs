@@ -1,10 +1,11 @@
 //! What each dashboard page asks of the API, for the benchmarks.
 
 use anyhow::{Context, Result, ensure};
+use hushbeat_test_support::http;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::{Reply, http};
+use crate::Reply;
 
 /// A page, or another group of requests.
 #[derive(Clone)]

@@ -7,10 +7,11 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use hushbeat_test_support::collector::sqlite_url;
 
 use crate::fleet::Fleet;
 use crate::measure::{cpu_time, peak_resident_mib, written_bytes};
-use crate::{Process, Server, binaries};
+use crate::{Server, binaries};
 
 /// What a command used.
 #[derive(Default)]
@@ -40,20 +41,14 @@ impl Cost {
 
 /// One of the collector's commands, with its standard output thrown away.
 pub fn command(database: &Path, subcommand: &str) -> Result<Command> {
-    let mut command = binaries::command("hushbeat-collector")?;
-    let url = format!("sqlite://{}", database.display());
-    command.args([subcommand, "--database", &url]);
+    let mut command = binaries::collector(&sqlite_url(database), subcommand)?;
     command.stdout(Stdio::null());
     Ok(command)
 }
 
 /// Starts a collector on a free port, with more arguments to `serve`.
 pub fn serve(database: &Path, args: &[&str]) -> Result<Server> {
-    let mut serve = command(database, "serve")?;
-    Server::when_ready(
-        Process::spawn(serve.args(["--listen", "127.0.0.1:0"]).args(args))?,
-        "/readyz",
-    )
+    binaries::serve(&sqlite_url(database), args)
 }
 
 /// Imports a file of reports, or a backup.

@@ -15,12 +15,6 @@ need() {
   done
 }
 
-# Debian keeps PostgreSQL's server programs off PATH.
-need_postgres() {
-  PATH=$PATH$(printf ':%s' /usr/lib/postgresql/*/bin)
-  need pg_ctl
-}
-
 # cargo_test CRATE ARGS...: runs `cargo test` with ARGS, which name a test target of CRATE.
 cargo_test() {
   local selection=--workspace

@@ -7,22 +7,13 @@ mod server;
 mod shim;
 mod tls;
 
-use std::thread;
-use std::time::{Duration, Instant};
-
 pub(crate) use self::host::*;
 pub(crate) use self::product::*;
 pub(crate) use self::server::*;
 pub(crate) use self::tls::*;
 
-/// Far beyond what a loaded machine needs. Only a hang reaches it.
-const PATIENCE: Duration = Duration::from_secs(120);
-
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
-        thread::sleep(Duration::from_millis(5));
-    }
+    let what = format!("this: {what}");
+    hushbeat_test_support::wait_for(&what, || Ok(condition().then_some(()))).unwrap();
 }

@@ -2,18 +2,14 @@
 
 use std::path::Path;
 
+use hushbeat_test_support::assert_current;
 use reqwest::Method;
 
 use crate::support::{Collector, Database, Reply, command, run};
 
 #[track_caller]
 fn assert_snapshot(name: &str, actual: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots").join(name);
-    if std::env::var_os("HUSHBEAT_BLESS").is_some() {
-        std::fs::write(&path, actual).unwrap();
-    }
-    let committed = std::fs::read_to_string(&path).unwrap();
-    assert!(committed == actual, "{name} is stale; run again with HUSHBEAT_BLESS=1 and review it");
+    assert_current(Path::new("tests/snapshots").join(name), actual);
 }
 
 #[tokio::test]

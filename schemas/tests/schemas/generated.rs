@@ -3,33 +3,21 @@
 //! `HUSHBEAT_BLESS=1` rewrites them.
 
 use std::fmt::Write;
-use std::path::Path;
-use std::{env, fs};
 
 use hushbeat_schemas::*;
-
-fn assert_current(path: &str, expected: &str) {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    if env::var_os("HUSHBEAT_BLESS").is_some() {
-        fs::write(&file, expected).unwrap();
-    }
-    assert!(
-        fs::read_to_string(&file).is_ok_and(|committed| committed.replace('\r', "") == expected),
-        "{path} is stale: run `HUSHBEAT_BLESS=1 cargo test -p hushbeat-schemas`"
-    );
-}
+use hushbeat_test_support::assert_current;
 
 #[test]
 fn the_json_schemas_are_current() {
     for (name, schema) in json_schemas() {
-        assert_current(&format!("json/{name}.schema.json"), &format!("{schema:#}\n"));
+        assert_current(format!("json/{name}.schema.json"), &format!("{schema:#}\n"));
     }
 }
 
 #[test]
 fn the_built_in_manifests_are_in_their_reviewable_layout() {
     for manifest in Manifests::built_in().iter() {
-        assert_current(&format!("manifests/{}.json", manifest.name), &manifest.to_json());
+        assert_current(format!("manifests/{}.json", manifest.name), &manifest.to_json());
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use hushbeat_tests::compaction::{gauge, wait_until_compacted};
 use hushbeat_tests::fleet::Fleet;
 use hushbeat_tests::measure::{Spread, cpu_time, interleave, print_head, print_row};
-use hushbeat_tests::{Process, Server, binaries, wait_for};
+use hushbeat_tests::{Server, binaries, wait_for};
 
 const PARTITIONS: u64 = 6;
 
@@ -29,7 +29,7 @@ struct Round {
 pub(crate) fn measure(url: &str, sessions: u64, rounds: usize) -> Result<()> {
     let mut requests = 0;
     for seed in 0..PARTITIONS {
-        let mut import = collector(url, "import")?;
+        let mut import = binaries::collector(url, "import")?;
         let mut import = import.arg("-").stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
         let input = import.stdin.take().context("no standard input")?;
         requests += Fleet::new(sessions / PARTITIONS).seed(seed).write(input)?.requests;
@@ -55,10 +55,7 @@ pub(crate) fn measure(url: &str, sessions: u64, rounds: usize) -> Result<()> {
 
 /// Has running collectors build every partition again. They do nothing else meanwhile.
 fn build_all_segments(url: &str, count: usize, kills_one: bool, requests: u64) -> Result<Round> {
-    let start = |_| {
-        let process = Process::spawn(collector(url, "serve")?.args(["--listen", "127.0.0.1:0"]))?;
-        Server::when_ready(process, "/readyz")
-    };
+    let start = |_| binaries::serve(url, &[]);
     let mut collectors = (0..count).map(start).collect::<Result<Vec<_>>>()?;
     let cpu_of = |collectors: &[Server]| -> Result<Vec<_>> {
         collectors.iter().map(|collector| cpu_time(collector.process.id())).collect()
@@ -88,12 +85,6 @@ fn build_all_segments(url: &str, count: usize, kills_one: bool, requests: u64) -
         transactions: psql(url, "SELECT sum(generation) FROM partitions")?.parse()?,
         took,
     })
-}
-
-fn collector(url: &str, subcommand: &str) -> Result<Command> {
-    let mut command = binaries::command("hushbeat-collector")?;
-    command.args([subcommand, "--database", url]);
-    Ok(command)
 }
 
 fn psql(url: &str, statement: &str) -> Result<String> {

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use hushbeat_test_support::collector;
 use hushbeat_tests::measure::{cpu_time, peak_resident_mib};
 use hushbeat_tests::{Process, binaries, wait_for};
 use serde_json::Value;
@@ -49,19 +49,16 @@ impl Server {
 
     pub(crate) fn collector_on_postgres() -> Result<Self> {
         let database = Postgres::start()?;
-        let folder = database.folder.path().display();
-        let url = format!("postgres://postgres@localhost/postgres?host={folder}");
-        let server = Self::collector_on(&url, Takes::Envelopes)?;
+        let server = Self::collector_on(&database.url, Takes::Envelopes)?;
         Ok(Self { database: Some(database), ..server })
     }
 
     fn collector_on(database: &str, takes: Takes) -> Result<Self> {
-        let server = Self::start(takes, |address, _| {
-            let mut serve = binaries::command("hushbeat-collector")?;
-            serve.args(["serve", "--listen", address, "--database", database]);
-            Ok(serve)
-        })?;
-        Ok(Self { is_collector: true, ..server })
+        let scratch = TempDir::new()?;
+        let server =
+            collector::start(binaries::collector(database, "serve")?.current_dir(&scratch))?;
+        let (address, process) = (server.url.replace("http://", ""), server.process);
+        Ok(Self { address, takes, is_collector: true, process, database: None, _scratch: scratch })
     }
 
     pub(crate) fn victoria_metrics() -> Result<Self> {
@@ -130,40 +127,30 @@ fn command(program: impl AsRef<Path>, args: &[&str]) -> Command {
 
 /// A PostgreSQL server with its default settings, on a socket in its folder.
 struct Postgres {
-    process: Process,
+    url: String,
+    pid: u32,
     folder: TempDir,
 }
 
 impl Postgres {
-    /// PostgreSQL refuses to run as root.
-    const NOBODY: u32 = 65_534;
-
     fn start() -> Result<Self> {
-        let releases =
-            fs::read_dir("/usr/lib/postgresql").context("PostgreSQL is not installed")?;
-        let newest: Option<PathBuf> = releases.flatten().map(|release| release.path()).max();
-        let programs = newest.context("PostgreSQL is not installed")?.join("bin");
         let folder = TempDir::new()?;
-        let user = rustix::process::geteuid().is_root().then_some(Self::NOBODY);
-        std::os::unix::fs::chown(&folder, user, None)?;
-        let spawn = |program: &str, args: &[&str]| {
-            let mut command = command(programs.join(program), args);
-            if let Some(user) = user {
-                command.uid(user);
-            }
-            Process::spawn(command.current_dir(&folder))
-        };
-        let mut init = spawn("initdb", &["-D", "data", "--auth=trust", "--username=postgres"])?;
-        ensure!(init.wait()?.success(), "{}", init.output());
-        let process =
-            spawn("postgres", &["-D", "data", "-h", "", "-k", &folder.path().to_string_lossy()])?;
-        wait_for("PostgreSQL", || Ok(process.output().contains("ready to accept").then_some(())))?;
-        Ok(Self { process, folder })
+        let url = Self::control("start", folder.path())?;
+        let lock = fs::read_to_string(folder.path().join("data/postmaster.pid"))?;
+        let pid = lock.lines().next().context("PostgreSQL left no process id")?.parse()?;
+        Ok(Self { url, pid, folder })
+    }
+
+    fn control(action: &str, folder: &Path) -> Result<String> {
+        let script = binaries::repository().join("tests/support/postgres");
+        let output = command(script, &[action]).arg(folder).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
     }
 
     /// That of the running processes, and of those that have ended, as autovacuum's do.
     fn cpu_time(&self) -> Result<Duration> {
-        let parent = self.process.id();
+        let parent = self.pid;
         let stat = |pid: &str| -> Option<Vec<u64>> {
             let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
             let fields = stat.rsplit_once(')')?.1.split_whitespace();
@@ -183,6 +170,6 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        drop(self.process.stop());
+        drop(Self::control("stop", self.folder.path()));
     }
 }

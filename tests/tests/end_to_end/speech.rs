@@ -71,7 +71,7 @@ fn clips_in_one_batch_keep_their_own_words_and_are_counted() -> Result<()> {
 #[test]
 fn a_refusal_names_its_cause() -> Result<()> {
     let config = json!({"speech": {"max_audio_sec": 2, "max_upload_bytes": 100_000}});
-    let engine = serve(SPEECH_MODEL, &config, &Capture::start()?.url, |command| command)?;
+    let engine = serve(SPEECH_MODEL, &config, &Capture::sink()?, |command| command)?;
     let text = |name, value| Form::default().text(name, value);
     for (file, form, cause) in [
         (&b""[..], Form::default(), "`file` is an empty file"),
@@ -99,7 +99,7 @@ fn a_cross_attention_pool_too_small_for_one_clip_is_refused_at_start() -> Result
     let config = tempfile::NamedTempFile::new()?;
     std::fs::write(&config, "kv_cache_config: {max_cross_tokens: 1024}")?;
     let args = ["serve", SPEECH_MODEL, "--listen", "127.0.0.1:0", "--config"];
-    let mut command = engine::command(&args, &Capture::start()?.url)?;
+    let mut command = engine::command(&args, &Capture::sink()?)?;
     let mut engine = Process::spawn(command.arg(config.path()))?;
     assert_eq!(engine.wait()?.code(), Some(1));
     let output = engine.output();

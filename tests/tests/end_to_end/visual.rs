@@ -33,7 +33,7 @@ pub(crate) fn serve(
 /// With no ffmpeg to be found, whatever this machine has.
 fn serve_images(settings: Value) -> Result<Server> {
     let config = json!({"visual_gen": settings});
-    serve(IMAGE_MODEL, &config, &Capture::start()?.url, |command| command.env("PATH", ""))
+    serve(IMAGE_MODEL, &config, &Capture::sink()?, |command| command.env("PATH", ""))
 }
 
 pub(crate) fn png(image: impl Into<DynamicImage>) -> Result<Vec<u8>> {

@@ -1,12 +1,12 @@
-//! A loopback server that keeps what it is sent, and answers as a test tells it to.
+//! The capture server as these tests use it, and the reports that it was sent.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Instant;
-use std::{fs, thread};
+use std::fs;
+use std::net::TcpStream;
+use std::ops::Deref;
+use std::sync::LazyLock;
 
+use hushbeat_test_support::Capture;
+pub(crate) use hushbeat_test_support::capture::{Log, reply};
 use serde_json::Value;
 
 use super::wait_until;
@@ -17,27 +17,6 @@ static WIRE_SCHEMA: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
     let schema = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     jsonschema::validator_for(&schema).unwrap()
 });
-
-#[derive(Clone)]
-pub(crate) struct Request {
-    pub(crate) head: String,
-    pub(crate) body: String,
-    pub(crate) at: Instant,
-}
-
-impl Request {
-    pub(crate) fn read(stream: &mut impl Read) -> Option<Self> {
-        let mut reader = BufReader::new(stream);
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            reader.read_line(&mut head).ok().filter(|&bytes| bytes > 0)?;
-        }
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
-        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-        reader.read_exact(&mut body).ok()?;
-        Some(Self { head, body: String::from_utf8(body).unwrap(), at: Instant::now() })
-    }
-}
 
 /// An envelope that has passed the wire's JSON Schema.
 #[derive(Clone, Debug)]
@@ -97,88 +76,38 @@ pub(crate) fn assert_holds(actual: &Value, expected: Value) {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Log {
-    connections: AtomicUsize,
-    requests: Mutex<Vec<Request>>,
-    stopped: AtomicBool,
-}
-
-impl Log {
-    /// Reads a request, and returns how many came before it.
-    pub(crate) fn take(&self, stream: &mut impl Read) -> Option<usize> {
-        let request = Request::read(stream)?;
-        let mut requests = self.requests.lock().unwrap();
-        requests.push(request);
-        Some(requests.len() - 1)
-    }
-}
-
-pub(crate) fn reply(stream: &mut impl Write, status_and_headers: &str) {
-    let _ = write!(stream, "HTTP/1.1 {status_and_headers}\r\ncontent-length: 0\r\n\r\n");
-}
-
-pub(crate) struct Server {
-    pub(crate) address: SocketAddr,
-    log: Arc<Log>,
-}
+pub(crate) struct Server(Capture);
 
 impl Server {
     pub(crate) fn accepting() -> Self {
-        Self::answering(|_| "204 No Content".to_owned())
+        Self(Capture::start().unwrap())
     }
 
     /// Answers the nth request with a status and, after `\r\n`, any headers.
     pub(crate) fn answering(answer: impl Fn(usize) -> String + Send + Sync + 'static) -> Self {
-        Self::serving(move |mut stream, log| {
-            if let Some(nth) = log.take(&mut stream) {
-                reply(&mut stream, &answer(nth));
-            }
-        })
+        Self(Capture::answering(answer).unwrap())
     }
 
     pub(crate) fn serving(serve: impl Fn(TcpStream, &Log) + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { address: listener.local_addr().unwrap(), log: Arc::default() };
-        let (log, serve) = (Arc::clone(&server.log), Arc::new(serve));
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                if log.stopped.load(Ordering::SeqCst) {
-                    break;
-                }
-                log.connections.fetch_add(1, Ordering::SeqCst);
-                let (log, serve) = (Arc::clone(&log), Arc::clone(&serve));
-                thread::spawn(move || serve(stream, &log));
-            }
-        });
-        server
+        Self(Capture::serving(serve).unwrap())
     }
 
     pub(crate) fn url(&self) -> String {
-        format!("http://{}", self.address)
+        self.0.url.clone()
     }
 
     pub(crate) fn connections(&self) -> usize {
-        self.log.connections.load(Ordering::SeqCst)
+        self.0.connection_count().unwrap()
     }
 
-    /// Asserts how often hosts connected. Connections are accepted in order, so once one of the
-    /// test's own is served, none is left in the backlog.
     #[track_caller]
     pub(crate) fn assert_connections(self, expected: usize, case: &str) {
-        let mut stream = TcpStream::connect(self.address).unwrap();
-        stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
-        stream.read_to_end(&mut Vec::new()).unwrap();
-        assert_eq!(self.connections() - 1, expected, "{case}");
-    }
-
-    pub(crate) fn requests(&self) -> Vec<Request> {
-        self.log.requests.lock().unwrap().clone()
+        assert_eq!(self.connections(), expected, "{case}");
     }
 
     #[track_caller]
     pub(crate) fn wait_for(&self, requests: usize) {
-        wait_until("enough reports arrive", || self.log.requests.lock().unwrap().len() >= requests);
+        self.0.wait_for_requests(requests).unwrap();
     }
 
     /// Every report so far, in the order that the client made them.
@@ -198,10 +127,11 @@ impl Server {
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.log.stopped.store(true, Ordering::SeqCst);
-        let _ = TcpStream::connect(self.address);
+impl Deref for Server {
+    type Target = Capture;
+
+    fn deref(&self) -> &Capture {
+        &self.0
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hushbeat_test_support::collector::sqlite_url;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 use url::Url;
@@ -45,7 +46,7 @@ impl Database {
     /// A SQLite file in `folder()`, whatever the environment says.
     pub(crate) fn sqlite() -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
-        let url = format!("sqlite://{}", folder.path().join("hushbeat.db").display());
+        let url = sqlite_url(&folder.path().join("hushbeat.db"));
         Self { direct_url: url.clone(), url, folder }
     }
 

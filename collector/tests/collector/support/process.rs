@@ -1,28 +1,24 @@
 //! The collector's binary, as a server or as a command.
 
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 
+use hushbeat_test_support::{Process, collector};
 use reqwest::{Client, Method, RequestBuilder};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal};
 use serde_json::Value;
-use tempfile::NamedTempFile;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
-use tokio::process::{Child, Command};
+use tokio::process::Command;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::reports::session_id;
-use super::{Database, EVENTS, PATIENCE, Reply};
+use super::{Database, EVENTS, PATIENCE, Reply, eventually};
 
-/// The binary, set to `database` and blind to the developer's own `HUSHBEAT_` variables.
+/// The binary, set to `database` and run in its folder.
 pub(crate) fn command(database: &Database) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hushbeat-collector"));
-    for (name, _) in std::env::vars_os() {
-        if name.to_string_lossy().starts_with("HUSHBEAT_") {
-            command.env_remove(name);
-        }
-    }
-    command.env("HUSHBEAT_DATABASE", &database.url);
+    let program = env!("CARGO_BIN_EXE_hushbeat-collector");
+    let mut command = Command::from(collector::command(program, &database.url));
     command.current_dir(database.folder()).kill_on_drop(true);
     command
 }
@@ -64,33 +60,27 @@ impl Launch {
 
     /// Returns once the collector is ready.
     pub(crate) async fn start(mut self) -> Collector {
-        let log = NamedTempFile::new().unwrap();
-        self.command.stdout(Stdio::piped()).stderr(log.reopen().unwrap());
-        let mut child = self.command.spawn().unwrap();
-        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let line = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap();
-        let line = line.unwrap_or_else(|| panic!("{:?}", std::fs::read_to_string(&log)));
-        let url = line.strip_prefix("hushbeat-collector listening on ").unwrap();
+        let start = move || collector::start(self.command.as_std_mut());
+        let server = spawn_blocking(start).await.unwrap().unwrap();
         #[allow(deprecated, reason = "reqwest wants a provider, though the tests use no TLS")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
         Collector {
-            url: url.to_owned(),
+            url: server.url,
             database: self.database,
             http: http.build().unwrap(),
-            child,
-            log,
+            process: server.process,
         }
     }
 }
 
 /// A running `hushbeat-collector serve`, killed when dropped.
 pub(crate) struct Collector {
+    /// It is declared first, so that it ends before the database's folder goes.
+    process: Process,
     pub(crate) url: String,
     pub(crate) database: Database,
     pub(crate) http: Client,
-    child: Child,
-    log: NamedTempFile,
 }
 
 impl Collector {
@@ -101,7 +91,7 @@ impl Collector {
 
     pub(crate) fn on(database: &Database) -> Launch {
         let mut command = command(database);
-        command.arg("serve").env("HUSHBEAT_LISTEN", "127.0.0.1:0");
+        command.arg("serve");
         let database = database.clone();
         Launch { command, database }
     }
@@ -152,27 +142,28 @@ impl Collector {
         stream
     }
 
-    /// All that it has written to standard error.
+    /// All that it has printed.
     pub(crate) fn log(&self) -> String {
-        std::fs::read_to_string(&self.log).unwrap()
+        self.process.output()
     }
 
     pub(crate) fn pid(&self) -> Pid {
-        Pid::from_raw(self.child.id().unwrap().try_into().unwrap()).unwrap()
+        Pid::from_raw(self.process.id().try_into().unwrap()).unwrap()
     }
 
     pub(crate) fn terminate(&self) {
-        kill_process(self.pid(), Signal::TERM).unwrap();
+        self.process.signal(Signal::TERM).unwrap();
     }
 
     /// Sends SIGTERM and waits.
     pub(crate) async fn stop(&mut self) -> ExitStatus {
         self.terminate();
-        timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap()
+        eventually("the collector ends", async || self.process.status().unwrap().is_some()).await;
+        self.process.wait().unwrap()
     }
 
     /// Sends SIGKILL and waits.
     pub(crate) async fn kill(&mut self) {
-        self.child.kill().await.unwrap();
+        self.process.kill().unwrap();
     }
 }

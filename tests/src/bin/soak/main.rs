@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use hushbeat_tests::engine::{self, CHAT_MODEL, IMAGE_MODEL, SPEECH_MODEL};
 use hushbeat_tests::measure::{Spread, anonymous_mib, print_head, print_row};
-use hushbeat_tests::{Process, Server, binaries, wait_for};
+use hushbeat_tests::{Process, Server, sqlite_file, wait_for};
 use serde_json::Value;
 
 use load::Load;
@@ -38,10 +38,7 @@ struct Args {
 }
 
 fn start_collector(folder: &Path, address: &str) -> Result<Server> {
-    let database = format!("sqlite://{}", folder.join("soak.db").display());
-    let mut command = binaries::command("hushbeat-collector")?;
-    command.args(["serve", "--database", &database, "--listen", address]);
-    Server::when_ready(Process::spawn(&mut command)?, "/readyz")
+    sqlite_file::serve(&folder.join("soak.db"), &["--listen", address])
 }
 
 fn session(collector: &Server) -> Result<Value> {

@@ -1,8 +1,6 @@
 //! Each new finding is posted once, and a webhook that is down loses and delays nothing.
 
-use std::sync::{Arc, Mutex};
-
-use axum::http::StatusCode;
+use hushbeat_test_support::Capture;
 use tokio::net::TcpListener;
 
 use super::*;
@@ -13,36 +11,29 @@ const SECRET: &str = "hook-secret-7f3a";
 /// A chat server on loopback.
 struct Chat {
     url: String,
-    /// Those that it accepted.
-    messages: Arc<Mutex<Vec<Value>>>,
+    capture: Capture,
+    failures: usize,
 }
 
 impl Chat {
     /// It fails its first `failures` requests.
-    async fn start(failures: usize) -> Self {
-        let (messages, failures) =
-            (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new(0..failures)));
-        let kept = messages.clone();
-        let take = async move |axum::Json(message): axum::Json<Value>| {
-            if failures.lock().unwrap().next().is_some() {
-                return StatusCode::BAD_GATEWAY;
-            }
-            kept.lock().unwrap().push(message);
-            StatusCode::OK
-        };
-        let routes = axum::Router::new().route(&format!("/{SECRET}"), axum::routing::post(take));
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}/{SECRET}", listener.local_addr().unwrap());
-        tokio::spawn(axum::serve(listener, routes).into_future());
-        Self { url, messages }
+    fn start(failures: usize) -> Self {
+        let answer = move |nth| if nth < failures { "502 Bad Gateway" } else { "200 OK" };
+        let capture =
+            Capture::answering(move |nth| format!("{}\r\nconnection: close", answer(nth))).unwrap();
+        Self { url: format!("{}/{SECRET}", capture.url), capture, failures }
     }
 
+    /// The messages that it accepted.
     async fn once_it_has(&self, count: usize) -> Vec<Value> {
-        eventually("the findings are posted", async || {
-            self.messages.lock().unwrap().len() >= count
-        })
-        .await;
-        self.messages.lock().unwrap().clone()
+        let has_enough = async || self.capture.requests().len() >= self.failures + count;
+        eventually("the findings are posted", has_enough).await;
+        let accepted = self.capture.requests().into_iter().skip(self.failures);
+        Vec::from_iter(accepted.map(|request| {
+            assert!(request.head.starts_with(&format!("POST /{SECRET} ")), "{request:?}");
+            assert!(request.head.contains("content-type: application/json"), "{request:?}");
+            serde_json::from_str(&request.body).unwrap()
+        }))
     }
 }
 
@@ -60,7 +51,7 @@ async fn with_a_worse_release() -> Database {
 
 #[tokio::test]
 async fn a_finding_is_posted_once_across_collectors_and_restarts() {
-    let (chat, database) = (Chat::start(0).await, with_a_worse_release().await);
+    let (chat, database) = (Chat::start(0), with_a_worse_release().await);
     let (mut first, mut second) =
         tokio::join!(posting_to(&chat.url, &database), posting_to(&chat.url, &database));
     let text = chat.once_it_has(1).await[0]["text"].as_str().unwrap().to_owned();
@@ -92,7 +83,7 @@ async fn a_finding_is_posted_once_across_collectors_and_restarts() {
 
 #[tokio::test]
 async fn a_post_that_fails_is_tried_again_and_its_url_is_not_logged() {
-    let chat = Chat::start(1).await;
+    let chat = Chat::start(1);
     let collector = posting_to(&chat.url, &with_a_worse_release().await).await;
     assert_eq!(chat.once_it_has(1).await[0]["finding"]["kind"], "worse_release");
     let log = collector.log();

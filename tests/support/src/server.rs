@@ -22,24 +22,22 @@ pub struct Server {
 }
 
 impl Server {
-    /// Waits until `process` has said where it listens, and answers 200 at `ready_path`.
-    pub fn when_ready(mut process: Process, ready_path: &str) -> Result<Self> {
-        let agent = http::agent();
-        let url = wait_at_most(START_PATIENCE, "a server to start", || {
-            if let Some(status) = process.status()? {
-                bail!("a server ended as it started ({status})\n{}", process.output());
-            }
-            let output = process.output();
-            let url = output.lines().find_map(|line| Some(line.split_once(" listening on ")?.1));
-            let is_ready = |url: &&str| {
-                agent
-                    .get(format!("{url}{ready_path}"))
-                    .call()
-                    .is_ok_and(|reply| reply.status() == 200)
-            };
-            Ok(url.filter(is_ready).map(str::to_owned))
+    /// Waits until `process` has said where it listens.
+    pub fn when_listening(mut process: Process) -> Result<Self> {
+        let url = wait_for_start(&mut process, |output| {
+            output.lines().find_map(|line| Some(line.split_once(" listening on ")?.1.to_owned()))
         })?;
-        Ok(Self { process, url, agent })
+        Ok(Self { process, url, agent: http::agent() })
+    }
+
+    /// Waits until it also answers 200 at `ready_path`.
+    pub fn when_ready(process: Process, ready_path: &str) -> Result<Self> {
+        let mut server = Self::when_listening(process)?;
+        let url = format!("{}{ready_path}", server.url);
+        wait_for_start(&mut server.process, |_| {
+            server.agent.get(&url).call().ok().filter(|reply| reply.status() == 200)
+        })?;
+        Ok(server)
     }
 
     /// Sends a GET.
@@ -67,4 +65,14 @@ impl Server {
         let request = self.agent.post(format!("{}{path}", self.url)).content_type(content_type);
         Reply::read(request.send(body)?)
     }
+}
+
+/// Asks `check`, with what `process` has printed, until it gives a value or the process ends.
+fn wait_for_start<T>(process: &mut Process, check: impl Fn(&str) -> Option<T>) -> Result<T> {
+    wait_at_most(START_PATIENCE, "a server to start", || {
+        if let Some(status) = process.status()? {
+            bail!("a server ended as it started ({status})\n{}", process.output());
+        }
+        Ok(check(&process.output()))
+    })
 }

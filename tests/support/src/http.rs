@@ -19,7 +19,8 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn read(response: Response<Body>) -> Result<Self> {
+    /// Reads the rest of `response`.
+    pub fn read(response: Response<Body>) -> Result<Self> {
         let (head, body) = response.into_parts();
         let content_type = head.headers.get("content-type").and_then(|value| value.to_str().ok());
         Ok(Self {
@@ -53,7 +54,8 @@ impl Reply {
     }
 }
 
-pub(crate) fn agent() -> Agent {
+/// A client that uses no proxy, and takes any status for an answer.
+pub fn agent() -> Agent {
     let config = Agent::config_builder().proxy(None).http_status_as_error(false);
     // A kept connection may be one that the server has since closed.
     config.max_idle_connections(0).timeout_global(Some(PATIENCE)).build().into()

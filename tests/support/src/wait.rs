@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 /// Only a hang should reach it, however slow or loaded the machine.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(300);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 /// Asks `check` until it gives a value. `what` names it if that never happens.
 pub fn wait_for<T>(what: &str, check: impl FnMut() -> Result<Option<T>>) -> Result<T> {
@@ -24,6 +24,6 @@ pub(crate) fn wait_at_most<T>(
             return Ok(value);
         }
         ensure!(start.elapsed() < patience, "gave up waiting for {what}");
-        thread::sleep(Duration::from_millis(50));
+        thread::sleep(Duration::from_millis(10));
     }
 }

@@ -4,9 +4,11 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
+use tempfile::NamedTempFile;
 
 use crate::wait_for;
 
@@ -15,12 +17,22 @@ pub struct Process {
     child: Child,
     output: Arc<Mutex<String>>,
     readers: Vec<JoinHandle<()>>,
+    log: Option<NamedTempFile>,
 }
 
 impl Process {
     /// Starts `command`, keeping both its output streams.
     pub fn spawn(command: &mut Command) -> Result<Self> {
         Self::spawn_with_stderr(command, Stdio::piped())
+    }
+
+    /// Starts `command`, with its standard error in a file. So [`output`](Self::output) has a line
+    /// of it as soon as it is written, and a test need not wait for one that a reply follows.
+    pub fn spawn_with_log(command: &mut Command) -> Result<Self> {
+        let log = NamedTempFile::new()?;
+        let mut process = Self::spawn_with_stderr(command, log.reopen()?.into())?;
+        process.log = Some(log);
+        Ok(process)
     }
 
     /// Starts `command`, with its standard error sent to `stderr`.
@@ -31,7 +43,7 @@ impl Process {
         let output = Arc::default();
         let stdout = child.stdout.take().map(|stream| keep_lines(stream, &output));
         let stderr = child.stderr.take().map(|stream| keep_lines(stream, &output));
-        Ok(Self { child, output, readers: stdout.into_iter().chain(stderr).collect() })
+        Ok(Self { child, output, readers: stdout.into_iter().chain(stderr).collect(), log: None })
     }
 
     /// The process id.
@@ -41,7 +53,9 @@ impl Process {
 
     /// What it has printed so far: all of it, once it has ended.
     pub fn output(&self) -> String {
+        let log = self.log.as_ref().and_then(|log| fs::read(log).ok()).unwrap_or_default();
         self.output.lock().unwrap_or_else(PoisonError::into_inner).clone()
+            + &String::from_utf8_lossy(&log)
     }
 
     /// How it ended, or `None` while it runs.
@@ -84,6 +98,13 @@ impl Drop for Process {
         if thread::panicking() {
             eprintln!("--- output of process {}\n{}", self.id(), self.output());
         }
+    }
+}
+
+/// Keeps `command` from inheriting some of this process's variables.
+pub fn remove_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(&is_unwanted)) {
+        command.env_remove(name);
     }
 }
 
