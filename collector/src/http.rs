@@ -10,6 +10,7 @@ mod metrics;
 mod os;
 mod role;
 mod routes;
+mod scope;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 
-pub(crate) use self::admission::{Admission, Peers, Tokens};
+pub(crate) use self::admission::{Admission, Peers, SignInHeader, Tokens};
 pub(crate) use self::app_state::AppState;
 pub(crate) use self::os::{affordable_connections, listen, on_hangup, stop_signal};
 pub(crate) use self::role::Role;

@@ -114,9 +114,12 @@ impl Dimension {
     }
 
     pub(crate) fn label(label: &OperatorLabel) -> Self {
-        let name = format!("{LABEL_PREFIX}{}", label.key());
-        let dimension = Self::new(&name, Source::Fact, "A label that the operator gave.");
-        Self { values: vec![label.value().to_owned()], ..dimension.in_group("label") }
+        Self { values: vec![label.value().to_owned()], ..Self::label_key(label.key()) }
+    }
+
+    pub(crate) fn label_key(key: &str) -> Self {
+        let name = format!("{LABEL_PREFIX}{key}");
+        Self::new(&name, Source::Fact, "A label that the operator gave.").in_group("label")
     }
 
     /// The stored words that a filter's `value` may mean. A query has no types, so `8` may be the

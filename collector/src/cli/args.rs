@@ -10,17 +10,17 @@ use ipnet::IpNet;
 
 use super::duration;
 use super::retention_flag::{self, Retention};
-use crate::http::limits;
+use crate::http::{SignInHeader, limits};
 use crate::transfer::ExportFormat;
 
 const SERVE_HELP: &str = "\
 Tokens come from the environment. Each variable holds a list with commas between, and the same
-name with _FILE gives a file that holds one:
+name with _FILE gives a file that holds one, which SIGHUP reads again. A name is optional.
   HUSHBEAT_INGEST_TOKEN  May report. Example: prod-eu=TOKEN,staging=TOKEN
-                         The name is optional, and becomes the session's source. With none
-                         set, anyone may report.
-  HUSHBEAT_READ_TOKEN    May read the API, the dashboards and /metrics.
-  HUSHBEAT_ADMIN_TOKEN   May read, and delete sessions.
+                         The name becomes the session's source. With none set, anyone may report.
+  HUSHBEAT_READ_TOKEN    May read the API, the dashboards and /metrics, within any limits.
+                         Example: search=TOKEN product=vllm source=prod-eu label.team=search aggregates
+  HUSHBEAT_ADMIN_TOKEN   May read, and delete sessions. The log gives the name.
 
 Example:
   HUSHBEAT_READ_TOKEN_FILE=read.token hushbeat-collector serve --listen 0.0.0.0:8787";
@@ -140,6 +140,11 @@ pub(crate) struct ServeArgs {
     /// Example: 10.0.0.0/8
     #[arg(long, env = "HUSHBEAT_TRUSTED_PROXY", value_name = "NETWORK", value_parser = networks)]
     pub(crate) trusted_proxy: Vec<Box<[IpNet]>>,
+
+    /// A header that a trusted proxy sets once it has signed the caller in. It stands for a read
+    /// token: with =NAME, for the one of that name. Example: X-Forwarded-User
+    #[arg(long, env = "HUSHBEAT_SIGN_IN_HEADER", value_name = "HEADER[=NAME]")]
+    pub(crate) sign_in_header: Option<SignInHeader>,
 
     /// Connections that may be open at once. Example: 1024
     #[arg(long, env = "HUSHBEAT_MAX_CONNECTIONS", value_name = "COUNT", default_value_t = limits::CONNECTIONS, value_parser = value_parser!(u32).range(1..=1_000_000))]

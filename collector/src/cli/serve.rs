@@ -11,7 +11,12 @@ use crate::store::{Store, StoreOptions, supervise};
 use crate::verdicts::Webhook;
 
 pub(super) async fn run(args: ServeArgs, webhook: Option<Webhook>) -> anyhow::Result<()> {
-    let tokens = Tokens::from_env()?;
+    let proxies = args.trusted_proxy.concat();
+    ensure!(
+        args.sign_in_header.is_none() || !proxies.is_empty(),
+        "--sign-in-header is believed only from a proxy; name that with --trusted-proxy"
+    );
+    let tokens = Tokens::from_env(args.sign_in_header.clone())?;
     let on_loopback = args.listen.ip().to_canonical().is_loopback();
     let open = tokens.is_open(Role::Read);
     ensure!(
@@ -40,6 +45,11 @@ pub(super) async fn run(args: ServeArgs, webhook: Option<Webhook>) -> anyhow::Re
             tracing::info!("the manifests were read again");
         }
         Err(cause) => tracing::error!("the manifests stay as they were: {cause:#}"),
+    })?;
+    let in_force = tokens.clone();
+    http::on_hangup(move || match in_force.read_again() {
+        Ok(()) => tracing::info!("the token files were taken up"),
+        Err(cause) => tracing::error!("the old tokens remain in force: {cause:#}"),
     })?;
 
     if connections < args.max_connections {
@@ -75,7 +85,7 @@ pub(super) async fn run(args: ServeArgs, webhook: Option<Webhook>) -> anyhow::Re
             )
         }
     });
-    let peers = Peers::new(args.rate_limit, args.trusted_proxy.concat(), connections);
+    let peers = Peers::new(args.rate_limit, proxies, connections);
     let admission = Admission::new(state, tokens, peers, open && on_loopback);
     // On a worker, so that a new connection need not wake another thread.
     tokio::spawn(http::serve(listener, admission, connections, stop)).await?;

@@ -6,6 +6,7 @@
 mod loopback;
 mod peers;
 mod policy;
+mod sign_in;
 mod token_list;
 mod tokens;
 
@@ -25,6 +26,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use self::peers::Peers;
 use self::policy::Policy;
+pub(crate) use self::sign_in::SignInHeader;
 pub(crate) use self::tokens::Tokens;
 use super::app_state::AppState;
 use super::error::{ApiError, Refusal};
@@ -94,14 +96,18 @@ impl Admission {
         }
         if let Some(role) = policy.role {
             let presented = tokens::presented(request.uri(), request.headers());
-            let name = match self.tokens.check(role, presented.as_deref()) {
+            let from_proxy = self.peers.is_proxy(peer).then(|| request.headers());
+            let grant = match self.tokens.check(role, presented.as_deref(), from_proxy) {
                 Err(_) if tokens::is_beside_basic_auth(request.headers()) => {
                     return Err(ApiError::UnauthorizedBehindProxy(role));
                 }
                 checked => checked?,
             };
-            if let Some(name) = name {
-                request.extensions_mut().insert(TokenName(name.to_owned()));
+            if let Some(name) = grant.as_ref().and_then(|grant| grant.name.clone()) {
+                request.extensions_mut().insert(TokenName(name));
+            }
+            if role != Role::Ingest {
+                request.extensions_mut().insert(grant.map(|grant| grant.scope).unwrap_or_default());
             }
         }
         match policy.is_query {

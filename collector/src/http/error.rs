@@ -36,6 +36,8 @@ pub(crate) enum ApiError {
     UnauthorizedBehindProxy(Role),
     #[error("this token is of another kind; this needs {}", .0.wanted())]
     Forbidden(Role),
+    #[error("this token is limited to {0}")]
+    Limited(&'static str),
     #[error(
         "without a read or admin token, Host and Origin must be localhost or a loopback address"
     )]
@@ -72,6 +74,7 @@ impl ApiError {
             Self::Unauthorized(_) => (StatusCode::UNAUTHORIZED, "unauthorized"),
             Self::UnauthorizedBehindProxy(_) => (StatusCode::FORBIDDEN, "unauthorized"),
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Self::Limited(_) => (StatusCode::FORBIDDEN, "limited"),
             Self::ForeignHost => (StatusCode::FORBIDDEN, "foreign_host"),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Self::MethodNotAllowed => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),

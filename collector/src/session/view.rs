@@ -120,6 +120,12 @@ impl RuntimeView {
 }
 
 impl Session {
+    /// The value of one of its operator's labels. The session's parts must have been loaded.
+    pub(crate) fn label(&self, key: &str) -> Option<String> {
+        let [.., details] = self.state.part_ids();
+        Some(self.part(details?)?[details::LABELS][key].as_str()?.to_owned())
+    }
+
     /// The session's parts must have been loaded.
     pub(crate) fn view(&self, liveness: Liveness) -> SessionView {
         let (state, usage) = (&self.state, self.usage());

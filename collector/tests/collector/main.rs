@@ -11,6 +11,7 @@ mod lifecycle;
 mod limits;
 mod quality;
 mod read_only;
+mod readers;
 mod retention;
 mod store;
 mod support;

@@ -5,29 +5,28 @@ import { h } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 
 /** @import { Page } from "../lib/page.js" */
-/** @import { Source } from "../lib/source.js" */
 /** @import { Loader, Session } from "../lib/types.js" */
 
 const SHOWN = 10;
-
-/** @param {Source} source @returns {Promise<{sessions: Session[], total: number}>} */
-const implausible = (source) =>
-  source.filtered("sessions", { plausible: "false", sort: "requests", limit: SHOWN });
 
 /** One line above a page's figures, if they leave any session out. @param {Page} page */
 export const leftOutNotice = (page) =>
   page.live(async (source) => {
     if ("plausible" in page.route.filters) return null;
     // The cards report a failure themselves.
-    const { total } = await implausible(source).catch(() => ({ total: 0 }));
-    const text = `The figures leave out ${counted(total, "session")} whose usage cannot be true. `;
+    const { sessions } = await source
+      .summary({ plausible: "false" })
+      .catch(() => ({ sessions: 0 }));
+    const text = `The figures leave out ${counted(sessions, "session")} whose usage cannot be true. `;
     const link = h("a", { href: page.route.to("data") }, "See which");
-    return total > 0 && h("p", { class: "left-out" }, text, link);
+    return sessions > 0 && h("p", { class: "left-out" }, text, link);
   }, null);
 
 /** @type {Loader} */
 export async function implausibleSessions(source) {
-  const { sessions, total } = await implausible(source);
+  const query = { plausible: "false", sort: "requests", limit: SHOWN };
+  /** @type {{sessions: Session[], total: number}} */
+  const { sessions, total } = await source.filtered("sessions", query);
   const rule =
     "They report more than any engine could serve in their time, or a request that outlasted them.";
   if (total === 0)

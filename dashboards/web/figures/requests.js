@@ -1,6 +1,7 @@
 // Which requests a figure may claim. The API adds up a process's two runtimes, and counts a
 // disaggregated request only at its generation server.
 
+import { access } from "../lib/access.js";
 import { sum } from "../lib/format.js";
 import { FOLDED, LLM_SESSIONS, VISUAL_SESSIONS, filterValue } from "../lib/names.js";
 import { without } from "../lib/source.js";
@@ -103,7 +104,7 @@ export async function markRelays(source, rows, by, query) {
 
 /**
  * For each value of a dimension that context servers have, the requests of their deployments. It is
- * null where none of those has a generation server that reports usage.
+ * null where none of those has a generation server that reports usage, or the token sees no deployment.
  * @param {Source} source @param {string} dimension @param {Scope} scope
  */
 export async function viaContextServers(source, dimension, scope) {
@@ -111,8 +112,12 @@ export async function viaContextServers(source, dimension, scope) {
   const requests = new Map();
   const query = source.overlap({ ...scope, disaggRole: ["context"] });
   const calls = source.unlisted;
-  const contexts = query && (await calls.breakdown(`${dimension},deployment`, query));
-  if (!contexts?.rows.length) return { requests, isFloor: false };
+  const by = access.aggregatesOnly ? dimension : `${dimension},deployment`;
+  const contexts = query && (await calls.breakdown(by, query));
+  if (!contexts?.rows.length || access.aggregatesOnly) {
+    for (const { key } of contexts?.rows ?? []) requests.set(filterValue(key[0]), null);
+    return { requests, isFloor: false };
+  }
 
   // The generation servers need not match the reader's filters: they may have another value.
   const unfiltered = without(Object.keys(source.page.route.filters));

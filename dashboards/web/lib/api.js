@@ -43,6 +43,11 @@ export class ApiError extends Error {
   get needsToken() {
     return this.code === "unauthorized" || this.code === "forbidden";
   }
+
+  /** The token is good, but its limits leave this out. */
+  get isLimited() {
+    return this.code === "limited";
+  }
 }
 
 let clockSkewMs = 0;

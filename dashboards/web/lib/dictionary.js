@@ -1,23 +1,25 @@
 // The collector's dictionary of fields and dimensions. It is large and rarely changes, so every
 // page shares one copy.
 
-import { apiUrl, fetchText } from "./api.js";
+import { apiUrl, fetchText, token } from "./api.js";
 
 /** @import { Fields } from "./types.js" */
 
-// It changes only when the collector reads its manifests again.
+// It changes only when the collector reads its manifests again, or with the token's limits.
 const MAX_AGE_MS = 60_000;
 
 /** Current once `loadDictionary` has returned. @type {Fields} */
 export const dictionary = { fields: [], dimensions: [], metrics: [] };
 
-let loadedAt = -Infinity;
+/** @type {{at: number, token: string | null} | undefined} */
+let loaded;
 
 /** @param {AbortSignal} signal */
 export async function loadDictionary(signal) {
-  if (performance.now() - loadedAt < MAX_AGE_MS) return;
+  const asker = token.get();
+  if (loaded?.token === asker && performance.now() - loaded.at < MAX_AGE_MS) return;
   Object.assign(dictionary, JSON.parse(await fetchText(apiUrl("fields"), signal)));
-  loadedAt = performance.now();
+  loaded = { at: performance.now(), token: asker };
 }
 
 /** @param {string} name */

@@ -46,6 +46,14 @@ export class Page {
     const region = h("div", { class: "live" }, placeholder);
     const loading = load(new Source(this)).catch((error) => {
       if (error instanceof OutOfScope) return h("p", { class: "no-data" }, error.message);
+      if (error instanceof ApiError && error.isLimited) {
+        return h(
+          "p",
+          { class: "no-data" },
+          h("strong", {}, "Not shown"),
+          `It is hidden: ${error.message}.`,
+        );
+      }
       if (error instanceof ApiError) this.failures.push(error);
       else reportError(error);
       return failure(error);

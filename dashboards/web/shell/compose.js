@@ -2,7 +2,8 @@
 
 import { deadEnd, failure, notice } from "../components/notices.js";
 import { leftOutNotice } from "../figures/implausible.js";
-import { ApiError, apiUrl, fetchText, token } from "../lib/api.js";
+import { access, loadAccess } from "../lib/access.js";
+import { ApiError, token } from "../lib/api.js";
 import { loadDictionary } from "../lib/dictionary.js";
 import { h } from "../lib/dom.js";
 import { Page } from "../lib/page.js";
@@ -10,6 +11,7 @@ import { periodFault } from "../lib/period.js";
 import { Source } from "../lib/source.js";
 import { VIEWS } from "../views.js";
 import { session } from "../views/session.js";
+import { limitsNotice } from "./limits.js";
 import { signIn } from "./sign-in.js";
 import { toolbar } from "./toolbar.js";
 import { welcome } from "./welcome.js";
@@ -30,21 +32,19 @@ import { welcome } from "./welcome.js";
 /** @param {Route} route @param {AbortSignal} signal @returns {Promise<Screen>} */
 export async function compose(route, signal) {
   try {
-    const [latest] = await Promise.all([
-      fetchText(apiUrl("sessions", { limit: 1 }), signal),
-      loadDictionary(signal),
-    ]);
-    const [newest] = JSON.parse(latest).sessions;
-    const page = new Page(route, newest?.lastSeen.slice(0, 10) ?? "", signal);
+    await Promise.all([loadAccess(signal), loadDictionary(signal)]);
+    const page = new Page(route, access.lastReportDay ?? "", signal);
 
     const [, id] = /^sessions\/(.+)$/.exec(route.path) ?? [];
     if (id) return await sessionScreen(page, id);
 
     const view = Object.hasOwn(VIEWS, route.path) ? VIEWS[route.path] : undefined;
     if (!view) return missing(route, "No such page", "The link may be mistyped.");
-    if (!newest && !view.needsNoSessions) return { title: "Welcome", content: welcome() };
+    if (!access.lastReportDay && !view.needsNoSessions) {
+      return { title: "Welcome", content: [limitsNotice(), welcome()] };
+    }
 
-    const head = toolbar(page, view.title, view.subtitle);
+    const head = [...toolbar(page, view.title, view.subtitle), limitsNotice()];
     const fault = periodFault(route);
     if (fault) return { title: view.title, content: [...head, badDates(route, fault)] };
 
@@ -95,6 +95,7 @@ function obstacle(route, error) {
     token.forget();
     return { title: "Sign in", content: signIn(refused), error };
   }
+  if (error.isLimited) return missing(route, "Not shown", `It is hidden: ${error.message}.`);
   if (route.path.startsWith("sessions/") && [400, 404].includes(error.status)) {
     return missing(route, "No such session", "It may have been deleted, or have aged out.");
   }
@@ -122,7 +123,7 @@ const nothingLeft = (page, { title, scope }) =>
     try {
       if ((await source.summary(source.within(scope))).sessions > 0) return null;
     } catch (error) {
-      if (error instanceof ApiError && error.status === 400) {
+      if (error instanceof ApiError && (error.status === 400 || error.isLimited)) {
         return deadEnd("This link cannot be used", error.message, clear);
       }
       // The cards say so themselves.

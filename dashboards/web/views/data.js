@@ -6,6 +6,7 @@ import { dataTable } from "../components/table.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
 import { dictionaryTabs } from "../figures/dictionary.js";
 import { implausibleSessions } from "../figures/implausible.js";
+import { ApiError } from "../lib/api.js";
 import { counted, ratio, sum } from "../lib/format.js";
 import { REASONS } from "../lib/glossary.js";
 import { nameOf } from "../lib/names.js";
@@ -41,9 +42,18 @@ function quality(source) {
   return source.get("quality", { from, to, product, version });
 }
 
+/** @param {unknown} error */
+function unknownIfLimited(error) {
+  if (!(error instanceof ApiError && error.isLimited)) throw error;
+  return { refused: null, dropped: null, damagedSessions: null };
+}
+
 /** @type {Loader} */
 async function totals(source) {
-  const [faults, all] = await Promise.all([quality(source), source.summary()]);
+  const [faults, all] = await Promise.all([
+    quality(source).catch(unknownIfLimited),
+    source.summary(),
+  ]);
   const { refused, dropped, damagedSessions } = faults;
   /** @type {(label: string, value: number) => Stat} */
   const ofSessions = (label, value) => ({

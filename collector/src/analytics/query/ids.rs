@@ -27,12 +27,16 @@ impl Store {
     }
 
     /// Returns how many sessions there were.
-    pub(crate) async fn delete_where(&self, filter: &Filter) -> Result<u64, StoreError> {
-        let (mut deleted, mut selected) = (0, self.selected_ids(filter.clone()));
+    pub(crate) async fn delete_where(
+        &self,
+        filter: &Filter,
+        deleted: &mut u64,
+    ) -> Result<(), StoreError> {
+        let mut selected = self.selected_ids(filter.clone());
         while let Some(ids) = selected.next(REMOVED_AT_ONCE).await? {
-            deleted += self.delete(&ids).await?;
+            *deleted += self.delete(&ids).await?;
         }
-        Ok(deleted)
+        Ok(())
     }
 }
 

@@ -87,7 +87,7 @@ impl Peers {
         if self.is_proxy(peer) { limits::PROXY_IDLE_TIME } else { limits::HEADER_TIME }
     }
 
-    fn is_proxy(&self, address: IpAddr) -> bool {
+    pub(super) fn is_proxy(&self, address: IpAddr) -> bool {
         self.proxies.iter().any(|proxy| proxy.contains(&address))
     }
 

@@ -1,7 +1,9 @@
 //! The `/api/v1` routes.
 
+mod access;
 mod aggregates;
 mod batch;
+mod deletion;
 mod download;
 mod fields;
 mod histograms;
@@ -24,8 +26,8 @@ use crate::http::error::ErrorBody;
 /// Every route under `/api/v1`.
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
     queries()
-        .routes(routes!(sessions::delete_sessions))
-        .routes(routes!(sessions::delete_session))
+        .routes(routes!(deletion::delete_sessions))
+        .routes(routes!(deletion::delete_session))
         .routes(routes!(download::export))
         .routes(routes!(batch::batch))
 }
@@ -46,6 +48,7 @@ fn queries() -> OpenApiRouter<AppState> {
         .routes(routes!(verdicts::findings))
         .routes(routes!(quality::quality))
         .routes(routes!(fields::fields))
+        .routes(routes!(access::access))
 }
 
 /// A parameter is unknown, or its value is not usable

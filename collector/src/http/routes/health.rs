@@ -7,6 +7,7 @@ use axum::response::IntoResponse;
 use crate::http::app_state::AppState;
 use crate::http::error::{ApiError, ErrorBody};
 use crate::http::limits;
+use crate::http::scope::Scope;
 
 /// Whether the process is up
 #[utoipa::path(get, path = "/healthz", tag = "operations", responses(
@@ -36,8 +37,12 @@ pub(super) async fn readyz(State(state): State<AppState>) -> Result<&'static str
 #[utoipa::path(get, path = "/metrics", tag = "operations", responses(
     (status = OK, description = "Prometheus's text format", body = str, content_type = "text/plain"),
 ))]
-pub(super) async fn metrics(State(state): State<AppState>) -> impl IntoResponse {
+pub(super) async fn metrics(
+    State(state): State<AppState>,
+    scope: Scope,
+) -> Result<impl IntoResponse, ApiError> {
+    scope.needs_whole_fleet()?;
     let content_type = (header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
     let lag = tokio::time::timeout(limits::PROBE_TIME, state.store.compaction_lag()).await;
-    ([content_type], state.metrics.render(state.store.queued(), lag.ok().and_then(Result::ok)))
+    Ok(([content_type], state.metrics.render(state.store.queued(), lag.ok().and_then(Result::ok))))
 }

@@ -93,7 +93,7 @@ pub(super) fn complete(document: &utoipa::openapi::OpenApi, manifests: &Manifest
 }
 
 fn add_refusals(path: &str, method: &str, operation: &mut Value) {
-    let mut refusals = vec![("403", "The token is of another kind, or Host or Origin is foreign")];
+    let mut refusals = vec![("403", "The token does not allow this, or Host or Origin is foreign")];
     if !matches!(path, "/healthz" | "/readyz") {
         refusals.extend([
             ("401", "The token is missing or unknown"),

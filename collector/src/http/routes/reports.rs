@@ -14,7 +14,7 @@ use crate::intake::Format;
 use crate::session::Arrival;
 use crate::store::Note;
 
-/// The name of the request's ingest token, as an extension of the request.
+/// The name of the request's token, as an extension of the request.
 #[derive(Clone)]
 pub(crate) struct TokenName(pub(crate) String);
 

@@ -30,6 +30,10 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
+    pub(crate) fn is_about_refusals(&self) -> bool {
+        self.kind == Kind::ReportsRefused
+    }
+
     /// `subject` tells it from the others of its kind.
     pub(super) fn new(kind: Kind, subject: &[&str], summary: String, link: String) -> Self {
         let name = serde_json::to_value(kind).unwrap_or_default();

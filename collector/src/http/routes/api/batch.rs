@@ -21,6 +21,7 @@ use crate::analytics::{Batch, Scan};
 use crate::http::app_state::AppState;
 use crate::http::error::{ApiError, ErrorBody};
 use crate::http::routes::body;
+use crate::http::scope::Scope;
 
 /// More than any dashboard page asks at once.
 const MAX_QUERIES: usize = 64;
@@ -64,6 +65,7 @@ struct BatchAnswer {
 )]
 pub(super) async fn batch(
     State(state): State<AppState>,
+    scope: Scope,
     query: Query,
     request: Request,
 ) -> Result<Json<BatchAnswers>, ApiError> {
@@ -82,8 +84,8 @@ pub(super) async fn batch(
     let (batch, router) = (Batch::new(&state.store), ROUTES.clone().with_state(state.clone()));
     let router = TowerToHyperService::new(router);
     let answers = queries.iter().map(|path| {
-        let request =
-            Request::get(path).extension(Ticket(Arc::new(Mutex::new(Some(batch.scan())))));
+        let ticket = Ticket(Arc::new(Mutex::new(Some(batch.scan()))));
+        let request = Request::get(path).extension(ticket).extension(scope.clone());
         let response = request.body(Body::empty()).map(|request| router.call(request));
         async move {
             match response {

@@ -10,6 +10,7 @@ use super::BadQuery;
 use super::parameters::Filters;
 use super::query_string::Query;
 use crate::http::error::ApiError;
+use crate::http::scope::Scope;
 use crate::store::{Store, StoreError};
 use crate::transfer::{Export, ExportFormat};
 
@@ -30,8 +31,10 @@ use crate::transfer::{Export, ExportFormat};
 )]
 pub(super) async fn export(
     State(store): State<Store>,
+    scope: Scope,
     mut query: Query,
 ) -> Result<Response, ApiError> {
+    scope.needs_single_sessions()?;
     let formats = [("jsonl", ExportFormat::Jsonl), ("csv", ExportFormat::Csv)];
     let format = query.choice("format", formats, Some(ExportFormat::Jsonl))?;
     let (content_type, extension) = match format {

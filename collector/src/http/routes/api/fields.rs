@@ -14,6 +14,7 @@ use super::BadQuery;
 use super::query_string::Query;
 use crate::analytics::{Counted, Dimension, Phase};
 use crate::http::error::ApiError;
+use crate::http::scope::Scope;
 use crate::session::METRIC_PREFIX;
 
 #[derive(Serialize, ToSchema)]
@@ -98,10 +99,12 @@ impl DimensionEntry {
 )]
 pub(super) async fn fields(
     State(manifests): State<Arc<Manifests>>,
+    scope: Scope,
     query: Query,
 ) -> Result<Json<Dictionary>, ApiError> {
     static FIELDS: LazyLock<Vec<FieldDoc>> = LazyLock::new(dictionary);
     query.finish()?;
+    let manifests = visible(&manifests, &scope);
     let fixed = Dimension::fixed().iter().map(|dimension| {
         let mut entry = DimensionEntry::new(dimension.clone());
         let listed = manifests.iter().flat_map(|manifest| listed(manifest, &dimension.name));
@@ -118,6 +121,15 @@ pub(super) async fn fields(
         usage: Counted::all(&manifests).iter().map(Counted::name).collect(),
         metrics: manifests.iter().flat_map(MetricEntry::all_of).collect(),
     }))
+}
+
+fn visible(manifests: &Manifests, scope: &Scope) -> Manifests {
+    let mut visible = Manifests::default();
+    let products = manifests.iter().filter(|manifest| scope.covers_product(&manifest.name));
+    products.for_each(|manifest| visible.insert(manifest.clone()));
+    let labels = manifests.labels().iter().filter(|label| scope.covers_label(label));
+    labels.for_each(|label| visible.list_label(label.clone()));
+    visible
 }
 
 /// The values that a manifest allows in a dimension.

@@ -10,6 +10,7 @@ use super::parameters::DayRange;
 use super::query_string::Query;
 use crate::analytics::Scan;
 use crate::http::error::ApiError;
+use crate::http::scope::Scope;
 use crate::store::{Store, damaged_numbers, note_counts};
 
 #[derive(Serialize, ToSchema)]
@@ -55,11 +56,16 @@ struct QualityRow {
 )]
 pub(super) async fn quality(
     State(store): State<Store>,
+    scope: Scope,
     scan: Scan,
     mut query: Query,
 ) -> Result<Json<Quality>, ApiError> {
     let (days, products, versions) = (query.days()?, query.all("product")?, query.all("version")?);
     query.finish()?;
+    if !scope.covers_refusals() {
+        return Err(ApiError::Limited("sources or labels, which a refused report does not have"));
+    }
+    let products = scope.narrow_products(products)?;
     store.flush_notes().await;
     let counts = scan.read(async move |snapshot| {
         let notes = note_counts(snapshot, days, &products, &versions).await?;

@@ -1,7 +1,6 @@
 //! Query strings. No refusal repeats what was sent.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -15,6 +14,7 @@ use super::spelling::suggestion;
 use crate::analytics::{Counted, Dimension, Filter, MAX_KEYS};
 use crate::http::app_state::AppState;
 use crate::http::error::ApiError;
+use crate::http::scope::Scope;
 use crate::session::{DAY_MS, Day, Days};
 
 /// Far more than a page sends, and far fewer than a database can bind.
@@ -30,23 +30,27 @@ pub(super) fn bad_query(message: impl Into<Cow<'static, str>>) -> ApiError {
     ApiError::BadQuery { field: None, message: message.into() }
 }
 
-/// A handler takes its own parameters, and then all that is left as its filter.
+/// A handler takes its own parameters, and then all that is left as its filter, which keeps within
+/// the limits of the caller's token.
 pub(super) struct Query {
     pairs: Vec<(String, String)>,
     /// The names that the handler has asked for, to suggest.
     known: Vec<&'static str>,
     manifests: Arc<Manifests>,
+    scope: Scope,
 }
 
 impl FromRequestParts<AppState> for Query {
-    type Rejection = Infallible;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Infallible> {
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
+        let scope = Scope::from_request_parts(parts, state).await?;
         let text = parts.uri.query().unwrap_or_default();
         Ok(Self {
             pairs: url::form_urlencoded::parse(text.as_bytes()).into_owned().collect(),
             known: Vec::new(),
             manifests: Arc::from_ref(state),
+            scope,
         })
     }
 }
@@ -111,10 +115,11 @@ impl Query {
         };
         let names = self.one("by", "one dimension, or two with a comma between", split)?;
         let dimension = |name: String| {
-            self.dimension(&name).ok_or_else(|| {
+            let dimension = self.dimension(&name).ok_or_else(|| {
                 let advice = suggestion(&name, self.dimension_names()).unwrap_or(LISTED.into());
                 bad("by", format!("`by` names no known dimension; {advice}"))
-            })
+            })?;
+            self.scope.needs_dimension(&dimension).map(|()| dimension)
         };
         names.into_iter().flatten().map(dimension).collect()
     }
@@ -150,7 +155,7 @@ impl Query {
                 None => filter.terms.push((dimension, vec![value])),
             }
         }
-        Ok(filter)
+        self.scope.narrow(filter)
     }
 
     /// For a route that takes no filter.

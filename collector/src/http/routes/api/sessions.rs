@@ -1,44 +1,52 @@
-//! Sessions: the list, one by its id, its history, and their deletion.
+//! Sessions: the list, one by its id, and its history.
 
 use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use hushbeat_schemas::SessionId;
 use serde::Serialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::histograms::{Bin, Histogram};
-use super::parameters::{DeletionFilter, Filters, SortBy};
-use super::query_string::{Query, bad, bad_query};
+use super::parameters::{Filters, SortBy};
+use super::query_string::Query;
 use super::{BadQuery, NoSession};
 use crate::analytics::{Cursor, Order, Scan, Sort};
 use crate::http::error::ApiError;
+use crate::http::scope::Scope;
 use crate::session::{Amounts, Day, Runtime, Session, SessionView, phases, tagged_bins};
 use crate::store::{Store, read_whole};
 
-const NO_SESSION: ApiError = ApiError::NotFound("there is no such session");
+pub(super) const NO_SESSION: ApiError = ApiError::NotFound("there is no such session");
 
 /// axum's own refusal would repeat the path.
-type IdPath = Result<Path<String>, PathRejection>;
+pub(super) type IdPath = Result<Path<String>, PathRejection>;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 #[expect(dead_code, reason = "it only describes the parameter")]
-struct Id {
+pub(super) struct Id {
     /// The session's id, in either case, with or without hyphens.
     #[param(example = "0b0f3c5e6f1d4a579c1e2f6d8a9b7c40")]
     id: String,
 }
 
-fn session_id(path: IdPath) -> Result<String, ApiError> {
+pub(super) fn session_id(path: IdPath) -> Result<String, ApiError> {
     let id = path.ok().and_then(|Path(text)| text.parse::<SessionId>().ok());
     id.map(|id| id.to_string()).ok_or(NO_SESSION)
 }
 
-async fn find(store: &Store, scan: Scan, path: IdPath, query: Query) -> Result<Session, ApiError> {
+/// A session outside the caller's limits looks like one that does not exist.
+async fn find(
+    store: &Store,
+    scope: Scope,
+    scan: Scan,
+    path: IdPath,
+    query: Query,
+) -> Result<Session, ApiError> {
+    scope.needs_single_sessions()?;
     query.finish()?;
     let ids = [session_id(path)?];
     let mut whole = scan.read(async move |snapshot| read_whole(snapshot, &ids).await).await?;
@@ -46,7 +54,7 @@ async fn find(store: &Store, scan: Scan, path: IdPath, query: Query) -> Result<S
         store.database.mark_damaged(&whole.damaged).await?;
         return Err(ApiError::DamagedSession);
     }
-    whole.sessions.pop().ok_or(NO_SESSION)
+    whole.sessions.pop().filter(|session| scope.covers_session(session)).ok_or(NO_SESSION)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -73,9 +81,11 @@ pub(super) struct SessionPage {
 )]
 pub(super) async fn list_sessions(
     State(store): State<Store>,
+    scope: Scope,
     scan: Scan,
     mut query: Query,
 ) -> Result<Json<SessionPage>, ApiError> {
+    scope.needs_single_sessions()?;
     let limit = query.limit(1..=1000, 50)?;
     let cursor = query.one("cursor", "the `next` of an earlier page", Cursor::parse)?;
     let sorts = Sort::ALL.map(|sort| (sort.name(), sort));
@@ -108,11 +118,12 @@ fn id_prefix(text: &str) -> Option<String> {
 )]
 pub(super) async fn get_session(
     State(store): State<Store>,
+    scope: Scope,
     scan: Scan,
     path: IdPath,
     query: Query,
 ) -> Result<Json<SessionView>, ApiError> {
-    Ok(Json(find(&store, scan, path, query).await?.view(store.liveness())))
+    Ok(Json(find(&store, scope, scan, path, query).await?.view(store.liveness())))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -143,11 +154,12 @@ struct SessionDay {
 )]
 pub(super) async fn session_history(
     State(store): State<Store>,
+    scope: Scope,
     scan: Scan,
     path: IdPath,
     query: Query,
 ) -> Result<Json<SessionHistory>, ApiError> {
-    let session = find(&store, scan, path, query).await?;
+    let session = find(&store, scope, scan, path, query).await?;
     let today = Day::of(store.liveness().now_ms);
     let days = session.history.increases().into_iter().map(|day| SessionDay {
         day: day.day.to_string(),
@@ -164,50 +176,4 @@ pub(super) async fn session_history(
     }
     let days = days.collect();
     Ok(Json(SessionHistory { days, bins }))
-}
-
-/// Delete a session, for ever
-#[utoipa::path(
-    delete, path = "/api/v1/sessions/{id}", tag = "sessions", params(Id),
-    responses((status = NO_CONTENT, description = "Its later reports will be dropped"), BadQuery, NoSession),
-)]
-pub(super) async fn delete_session(
-    State(store): State<Store>,
-    path: IdPath,
-    query: Query,
-) -> Result<StatusCode, ApiError> {
-    query.finish()?;
-    let was_there = store.delete(&[session_id(path)?]).await? > 0;
-    was_there.then_some(StatusCode::NO_CONTENT).ok_or(NO_SESSION)
-}
-
-#[derive(Serialize, ToSchema)]
-pub(super) struct Deleted {
-    deleted: u64,
-}
-
-/// Delete the sessions that a filter selects, for ever
-///
-/// It needs at least one filter, and none may be empty.
-#[utoipa::path(
-    delete, path = "/api/v1/sessions", tag = "sessions", params(DeletionFilter),
-    responses((status = OK, body = Deleted, description = "How many there were"), BadQuery),
-)]
-pub(super) async fn delete_sessions(
-    State(store): State<Store>,
-    query: Query,
-) -> Result<Json<Deleted>, ApiError> {
-    let filter = query.filter()?;
-    if filter.selects_all() {
-        return Err(bad_query("a deletion needs at least one filter"));
-    }
-    // A script's unset variable would otherwise delete every session that lacks the value.
-    let mut terms = filter.terms.iter();
-    if let Some((dimension, _)) = terms.find(|(_, values)| values.contains(&String::new())) {
-        return Err(bad(&dimension.name, "a deletion's filter must not be empty"));
-    }
-    // As a task, so that it does not stop halfway if the caller leaves.
-    let deleting = tokio::spawn(async move { store.delete_where(&filter).await });
-    let deleted = deleting.await.map_err(|_| ApiError::Unavailable)??;
-    Ok(Json(Deleted { deleted }))
 }

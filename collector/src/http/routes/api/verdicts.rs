@@ -10,6 +10,7 @@ use super::parameters::Filters;
 use super::query_string::Query;
 use crate::analytics::Scan;
 use crate::http::error::ApiError;
+use crate::http::scope::Scope;
 use crate::store::Store;
 use crate::verdicts::{self, Choice, Comparison, Finding};
 
@@ -62,8 +63,11 @@ pub(super) struct Findings {
 )]
 pub(super) async fn findings(
     State(store): State<Store>,
+    scope: Scope,
     scan: Scan,
     query: Query,
 ) -> Result<Json<Findings>, ApiError> {
-    Ok(Json(Findings { findings: verdicts::findings(&store, scan, query.filter()?).await? }))
+    let mut findings = verdicts::findings(&store, scan, query.filter()?).await?;
+    findings.retain(|finding| scope.covers_refusals() || !finding.is_about_refusals());
+    Ok(Json(Findings { findings }))
 }
