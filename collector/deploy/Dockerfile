@@ -1,4 +1,5 @@
 # From the repository's root: docker build -f collector/deploy/Dockerfile -t hushbeat-collector .
+# This image has the C compiler, perl and make that the collector's own copy of OpenSSL needs.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
