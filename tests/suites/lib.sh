@@ -41,3 +41,12 @@ isolated() {
     HF_HUB_OFFLINE=1 CARGO_NET_OFFLINE=true \
     unshare --net "${as_root[@]}" sh -c 'ip link set lo up && exec "$@"' isolated "$@"
 }
+
+# make_repository FOLDER: a new git repository of the checkout's tracked files, as they are now.
+make_repository() {
+  mkdir "$1"
+  git ls-files -z | tar --null --files-from - -c | tar -x -C "$1"
+  git -C "$1" init -q
+  git -C "$1" add -A
+  git -C "$1" -c user.name=test -c user.email=test@invalid commit -qm "The checkout"
+}
