@@ -18,7 +18,7 @@ pub(crate) use self::dimension::Dimension;
 pub(crate) use self::filter::Filter;
 pub(crate) use self::measure::{Counted, Group, Phase};
 pub(crate) use self::query::{
-    Cell, Cursor, Evidence, FOLDED, Largest, MAX_KEYS, Measure, Moments, Order, Sample,
+    Cell, Cursor, Evidence, FOLDED, Largest, Live, MAX_KEYS, Measure, Moments, Order, Sample,
     SelectedIds, Sort, Summary, Totals,
 };
 pub(crate) use self::scan::{Batch, Scan};

@@ -5,11 +5,13 @@
 
 mod backfill;
 mod bulk;
+mod cached;
 mod changes;
 mod connection;
 mod damage;
 pub(crate) mod days;
 mod error;
+mod fleet_counters;
 mod last_retention;
 mod log_file;
 mod notes;
@@ -143,6 +145,16 @@ impl Store {
             Some(session) => self.queue.store(session).await,
             None => Ok(()),
         }
+    }
+
+    /// Runs one statement that writes, with its values, and returns how many rows changed.
+    async fn update(&self, text: &str, params: impl Fn() -> Vec<Param>) -> Result<u64, StoreError> {
+        let updating = self.database.write(|| async {
+            let mut transaction = self.database.begin_write().await?;
+            let changed = transaction.execute(Sql::new(text, params())).await?;
+            transaction.commit().await.map(|()| changed)
+        });
+        updating.await
     }
 
     /// Reports that wait to be stored.

@@ -15,6 +15,6 @@ mod webhook;
 mod wording;
 
 pub(crate) use self::compare::{Comparison, compare};
-pub(crate) use self::findings::{Finding, findings};
+pub(crate) use self::findings::{Finding, FindingKind, findings};
 pub(crate) use self::releases::Choice;
 pub(crate) use self::webhook::Webhook;

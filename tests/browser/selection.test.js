@@ -35,6 +35,17 @@ test("a filter on what sessions are now gives no change on the period before", a
   }
 });
 
+test("after a rollout, reporting now stands beside live", async () => {
+  const replacedAt = new Date(Date.now() - 15 * 60_000);
+  await show("", (v) => [
+    ...times(3, () => sender(v)({ at: replacedAt, stock: true })),
+    ...times(2, () => sender(v)({ stock: true })),
+  ]);
+  assert.equal((await reader.stat("Live")).value, 5);
+  const { value, detail } = await reader.stat("Reporting now");
+  assert.deepEqual([value, detail], [2, "3 overdue"]);
+});
+
 test("a step of the funnel narrows the failures, not the starts", async () => {
   const version = await show("reliability", (v) => [
     ...times(7, () => sender(v)({ at, exit: "clean" })),

@@ -10,6 +10,7 @@ mod ids;
 mod increases;
 mod largest;
 mod list;
+mod live;
 mod tally;
 mod totals;
 
@@ -18,6 +19,7 @@ pub(crate) use self::grouping::{FOLDED, MAX_KEYS};
 pub(crate) use self::ids::SelectedIds;
 pub(crate) use self::largest::Largest;
 pub(crate) use self::list::{Cursor, Order, Sort};
+pub(crate) use self::live::Live;
 pub(crate) use self::tally::{Summary, Totals};
 use crate::store::StoreError;
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-pub(super) use self::frame::{Frame, Span};
+pub(super) use self::frame::{Frame, Labels, Span};
 pub(super) use self::job::Aggregate;
 use self::job::{Job, Query};
 pub(super) use self::source::Rows;

@@ -107,7 +107,7 @@ impl World {
             sessions.extend(self.store.session_of(&report).await.unwrap());
         }
         sessions.iter().for_each(|session| self.remember(session));
-        self.store.write_sessions(&[], sessions).await.unwrap();
+        self.store.write_sessions(&[], sessions, BTreeSet::new()).await.unwrap();
     }
 
     async fn expire(&mut self) {
@@ -140,7 +140,7 @@ impl World {
             18 => self.backups = self.sessions.values().step_by(3).cloned().collect(),
             19 => {
                 self.backups.clone().iter().for_each(|session| self.remember(session));
-                store.write_sessions(&[], self.backups.clone()).await.unwrap();
+                store.write_sessions(&[], self.backups.clone(), BTreeSet::new()).await.unwrap();
             }
             20..22 => {
                 let id = session_id(self.dice.random_range(0..SESSIONS));

@@ -59,7 +59,10 @@ pub(super) async fn run(args: ImportArgs) -> anyhow::Result<ExitCode> {
         import.is_clean = false;
     }
     let store = import.store;
-    let compacting = async { store.recheck_damaged().await.and(store.compact().await) };
+    let compacting = async {
+        store.recheck_damaged().await.and(store.compact().await)?;
+        store.fleet_counters().await
+    };
     compacting
         .await
         .context("the import is stored, but not yet compacted; `serve` will do that")?;

@@ -73,6 +73,7 @@ pub(super) async fn run(args: ServeArgs, webhook: Option<Webhook>) -> anyhow::Re
         async move {
             tokio::join!(
                 supervise("compaction", || store.keep_compacting()),
+                supervise("counting the fleet", || store.keep_counting()),
                 supervise("retention", || store.keep_retention(args.retention.duration)),
                 supervise("removing unused settings", || store.keep_parts_used()),
                 supervise("checking for damage", || store.keep_checking()),

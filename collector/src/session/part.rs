@@ -1,6 +1,7 @@
 //! Parts: the system, configurations and ending of a session. Each is stored once for all the
 //! sessions that have the same, and its fields are dimensions.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{
@@ -67,6 +68,11 @@ impl Part {
             value[GPU_MEMORY] = Value::Null;
         }
         value
+    }
+
+    pub(crate) fn operator_labels(&self) -> BTreeMap<String, String> {
+        let labels = Members::of(self.document.text()).get(details::LABELS);
+        labels.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
     /// Visits each dimension in which the part has a value, with that value as canonical JSON.

@@ -31,6 +31,13 @@ impl Session {
             amounts.iter().flatten().all(|amount| *amount as f64 <= most)
         };
         let has_plausible_buckets = |runtime| {
+            // Every report is checked, and few have a number long enough to be worth parsing.
+            let json = usage.metrics_json(runtime).unwrap_or_default().as_bytes();
+            let mut numbers = json.split(|byte| !byte.is_ascii_digit());
+            let safe_digits = most_requests.log10() as usize;
+            if numbers.all(|digits| digits.len() <= safe_digits) {
+                return true;
+            }
             let metrics = usage.metrics(runtime);
             let mut groups = metrics.iter().filter(|(_, json)| json.starts_with('{'));
             groups.all(|(_, counts)| {

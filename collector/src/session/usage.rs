@@ -232,11 +232,15 @@ impl Usage {
     }
 
     pub(crate) fn metrics(&self, runtime: Runtime) -> Members<'_> {
+        self.metrics_json(runtime).map(Members::of).unwrap_or_default()
+    }
+
+    pub(super) fn metrics_json(&self, runtime: Runtime) -> Option<&str> {
         let totals = match runtime {
             Runtime::Llm => self.llm.get(),
             Runtime::VisualGen => self.visual_gen.get(),
         };
-        totals.map(|totals| Members::of(totals.metrics.text())).unwrap_or_default()
+        totals.map(|totals| totals.metrics.text())
     }
 
     /// `None` if the sender keeps no bins.

@@ -12,6 +12,10 @@ use super::{details, plain};
 /// Intervals without a report after which a session is silent.
 const MISSED_INTERVALS: i64 = 3;
 
+/// How late a report may be, beyond a fifth of its interval, before it is overdue. Senders vary
+/// their intervals by a tenth, and take up to this long to send.
+const SENDING_MS: i64 = 2_000;
+
 pub(crate) const STATUSES: [&str; 3] = ["live", "silent", "exited"];
 
 /// What tells a live session from a silent one.
@@ -30,6 +34,13 @@ impl Liveness {
         };
         let patience_ms = self.silent_after_ms.unwrap_or(MISSED_INTERVALS * interval_ms);
         usize::from(self.now_ms - last_seen_ms > patience_ms)
+    }
+
+    /// Whether the session is live, and its next report is not overdue. One that ends without a
+    /// word, as stock vLLM does, leaves this count long before it stops being live.
+    pub(crate) fn is_reporting(self, last_seen_ms: i64, interval_ms: Option<i64>) -> bool {
+        let is_on_time = |ms: i64| self.now_ms - last_seen_ms <= ms + ms / 5 + SENDING_MS;
+        interval_ms.is_some_and(is_on_time) && self.status(last_seen_ms, interval_ms) == 0
     }
 }
 

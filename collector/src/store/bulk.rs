@@ -1,5 +1,7 @@
 //! Whole sessions, tombstones and the secret, as imports and exports need them.
 
+use std::collections::BTreeSet;
+
 use super::connection::Connection;
 use super::error::retry_conflicts;
 use super::sql::{Row, Sql};
@@ -108,13 +110,15 @@ impl Store {
     }
 
     /// Deletes some sessions for ever and merges others, in one transaction and without queueing.
+    /// `restored` has the ids of those that come from a backup.
     pub(crate) async fn write_sessions(
         &self,
         deleted: &[String],
         sessions: Vec<Session>,
+        restored: BTreeSet<String>,
     ) -> Result<LeftOut, StoreError> {
         let mut batch = Batch::from_iter(sessions);
-        batch.replaces_damaged = true;
+        (batch.replaces_damaged, batch.restored) = (true, restored);
         self.database.commit(deleted, &batch).await
     }
 }

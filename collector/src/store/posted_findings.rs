@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::sql::{Param, Row, Sql};
+use super::sql::{Row, Sql};
 use super::{Store, StoreError};
 use crate::session::DAY_MS;
 
@@ -56,14 +56,5 @@ impl Store {
         let release = "UPDATE posted_findings SET claimed_until_ms = 0, is_posted = ? \
                        WHERE id = ? AND is_posted = 0";
         self.update(release, || vec![is_posted.into(), id.into()]).await.map(drop)
-    }
-
-    async fn update(&self, text: &str, params: impl Fn() -> Vec<Param>) -> Result<u64, StoreError> {
-        let updating = self.database.write(|| async {
-            let mut transaction = self.database.begin_write().await?;
-            let changed = transaction.execute(Sql::new(text, params())).await?;
-            transaction.commit().await.map(|()| changed)
-        });
-        updating.await
     }
 }

@@ -1,15 +1,16 @@
 //! One transaction that merges a batch of sessions into those stored.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::changes::{self, Change, DayRanges};
 use super::connection::Connection;
+use super::fleet_counters::Increases;
 use super::rows::{self, Locked};
 use super::sql::{Param, Sql};
 use super::{Database, StoreError, backfill, parts, remove};
-use crate::session::{Day, History, Session};
+use crate::session::{BeforeMerge, Day, History, Session};
 
 /// Sessions by id, each the merge of what came for it.
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub(super) struct Batch {
     sessions: BTreeMap<String, Session>,
     /// A session that goes back as far as a damaged one takes its place, as a backup should.
     pub(super) replaces_damaged: bool,
+    /// The ids of those from a backup. The fleet's counters have had their usage once already.
+    pub(super) restored: BTreeSet<String>,
 }
 
 impl FromIterator<Session> for Batch {
@@ -87,10 +90,19 @@ async fn merge_batch(
     let pairs = stored.iter_mut().map(|(_, session, incoming)| (session, *incoming));
     backfill::load_affected_days(transaction, pairs).await?;
 
-    let mut writes = Writes::default();
-    for (row, session, incoming) in stored {
-        writes.update(row, session, incoming)?;
+    let (mut writes, mut increases) = (Writes::default(), Increases::default());
+    let mut count = |before: BeforeMerge, session: &Session| {
+        if !batch.restored.contains(&session.id) {
+            increases.note(&before, session);
+        }
+    };
+    for (row, mut session, incoming) in stored {
+        let before = BeforeMerge::of(&session);
+        writes.update(row, &mut session, incoming)?;
+        count(before, &session);
     }
+    absent.values().for_each(|session| count(BeforeMerge::default(), session));
+    increases.append(transaction).await?;
     if !absent.is_empty() {
         let first_number = rows::take_numbers(transaction, absent.len()).await?;
         for (number, session) in (first_number..).zip(absent.values()) {
@@ -146,21 +158,21 @@ impl Writes {
     fn update(
         &mut self,
         Locked { key, revision, record: old_record }: Locked,
-        mut session: Session,
+        session: &mut Session,
         incoming: &Session,
     ) -> Result<(), StoreError> {
         let (old_parts, old_last_day) = (session.state.part_ids(), session.last_day());
         let old_days = session.history.before(old_last_day);
         session.merge(incoming);
 
-        let new_days = self.add_days(&session, &old_days)?;
+        let new_days = self.add_days(session, &old_days)?;
         let record = session.to_record()?;
         let new_head = record != old_record;
         if !new_head && new_days.is_empty() {
             return Ok(());
         }
         let oldest_day = key.oldest_day.min(incoming.oldest_day().0);
-        let row = session_row(&session, key.number, oldest_day, revision + 1, record);
+        let row = session_row(session, key.number, oldest_day, revision + 1, record);
         if oldest_day == key.oldest_day { &mut self.in_place } else { &mut self.reindexed }
             .push(row);
 
@@ -174,7 +186,9 @@ impl Writes {
             is_removed: false,
         };
         self.changes.push((key.number, change));
-        let new_parts = session.parts.into_iter().filter(|(id, _)| !old_parts.contains(&Some(*id)));
+        let new_parts = std::mem::take(&mut session.parts)
+            .into_iter()
+            .filter(|(id, _)| !old_parts.contains(&Some(*id)));
         self.parts.extend(new_parts);
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Reports from files, and the lines of a backup.
 
+use std::collections::BTreeSet;
+
 use super::backup::BackupLine;
 use crate::session::{DAY_MS, Day, Report, Session};
 use crate::store::{Store, StoreError};
@@ -31,13 +33,14 @@ pub(crate) async fn load(
     entries: Vec<Entry>,
     imported: &mut Imported,
 ) -> Result<(), StoreError> {
-    let (mut sessions, mut deleted) = (Vec::new(), Vec::new());
+    let (mut sessions, mut deleted, mut restored) = (Vec::new(), Vec::new(), BTreeSet::new());
     for entry in entries {
         match entry {
             Entry::Report(report) => sessions.extend(store.session_of(&report).await?),
             Entry::Backup(BackupLine::Session(mut session)) => {
                 // Release 0.1.0 took reports from the future, and its backups must restore whole.
                 session.pull_back_to(store.now().as_millisecond());
+                restored.insert(session.id.clone());
                 sessions.push(session);
             }
             Entry::Backup(BackupLine::Deleted(id)) => deleted.push(id),
@@ -50,7 +53,7 @@ pub(crate) async fn load(
     }
     imported.oldest_ms = sessions.iter().map(oldest_ms).chain(imported.oldest_ms).min();
     let ids = Vec::from_iter(sessions.iter().map(|session| session.id.clone()));
-    let left_out = store.write_sessions(&deleted, sessions).await?;
+    let left_out = store.write_sessions(&deleted, sessions, restored).await?;
     let entries_of = |some: &[String]| ids.iter().filter(|id| some.contains(id)).count() as u64;
     imported.of_deleted_sessions += entries_of(&left_out.deleted);
     imported.of_damaged_sessions += entries_of(&left_out.damaged);

@@ -6,7 +6,7 @@ mod reports;
 mod skew;
 mod window;
 
-pub(crate) use self::finding::Finding;
+pub(crate) use self::finding::{Finding, Kind as FindingKind};
 use self::window::Window;
 use crate::analytics::{Filter, Order, Scan, Sort};
 use crate::session::Day;

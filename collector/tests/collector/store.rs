@@ -8,6 +8,7 @@ mod damage;
 mod days;
 mod declared;
 mod filters;
+mod fleet_metrics;
 mod gpus;
 mod merge;
 mod removal;

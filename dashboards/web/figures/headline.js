@@ -83,6 +83,7 @@ export async function headline(source) {
     bound: floorMark(now, name),
     detail: trend(compared?.[name], name === "errors"),
   });
+  const overdue = now.live - now.reportingNow;
   const figures = [
     { label: "Sessions", value: now.sessions, detail: trend(compared?.sessions) },
     ...(hasDeployments(now)
@@ -97,6 +98,11 @@ export async function headline(source) {
         ? `in ${counted(live.deployments, "deployment")}`
         : undefined,
     ),
+    {
+      label: "Reporting now",
+      value: now.reportingNow,
+      detail: overdue > 0 && `${count(overdue)} overdue`,
+    },
     state("silent", "Silent"),
     state("exited", "Exited"),
   ];
@@ -109,6 +115,7 @@ export async function headline(source) {
     now.saturatedSessions > 0 && `The counters of ${count(now.saturatedSessions)} are full.`,
     unobservedNote(now, ["requests", "errors"]),
     isRelayed && RELAYED,
+    overdue > 0 && "An overdue session may have ended without saying so, as in a rollout.",
     "Silent is not crashed.",
     outcomes.length > 0 &&
       `No change is given: ${filtersOn(outcomes)} selects by how sessions turned out, and earlier ones have had longer.`,
@@ -136,6 +143,7 @@ export async function headline(source) {
           (n === "requests" || n === "errors") && floorMark(now, n) !== "",
         ]),
         ...states.map((n) => [`${n} now`, now[n], compared?.before[n] ?? null, null, false]),
+        ["reporting now", now.reportingNow, compared?.before.reportingNow ?? null, null, false],
       ],
     },
   };

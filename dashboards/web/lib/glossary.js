@@ -7,6 +7,8 @@ export const TERMS = {
   Requests: "Those that were queued. A disaggregated one counts once, at its generation server.",
   Errors: "Requests that were refused, failed or timed out. A refused one is not in Requests.",
   Live: "It reported within three of its heartbeat intervals.",
+  "Reporting now":
+    "Live sessions whose next report is not overdue. The rest may have ended without saying so.",
   Silent: "It stopped reporting without saying why. That is not a crash: its network may be down.",
   Exited: "It sent a last report, which says how it ended.",
   "Most at once": "The most sessions that ran at the same moment.",

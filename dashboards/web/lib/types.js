@@ -32,6 +32,7 @@
  *
  * @typedef {object} State
  * @property {number} live
+ * @property {number} reportingNow
  * @property {number} silent
  * @property {number} exited
  * @property {number} unfinishedStarts

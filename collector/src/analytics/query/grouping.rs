@@ -11,13 +11,11 @@ use super::increases;
 use crate::analytics::scan::{Frame, Rows, Span};
 use crate::analytics::segment::{Column, ID_LANES, Number, Words};
 use crate::analytics::{Counted, Dimension, Filter};
+pub(crate) use crate::session::FOLDED;
 use crate::store::StoreError;
 
 /// Dimensions that a query may group by.
 pub(crate) const MAX_KEYS: usize = 2;
-
-/// The key that stands for all the rarer values of a dimension, where there are too many.
-pub(crate) const FOLDED: &str = "(rest)";
 
 /// For each dimension of `by`: 0 for unknown, or else one more than the value's position.
 pub(super) type Key = [u32; MAX_KEYS];

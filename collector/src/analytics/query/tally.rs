@@ -53,6 +53,8 @@ pub(crate) struct Summary {
     #[serde(flatten)]
     pub(crate) totals: Totals,
     pub(crate) live: i64,
+    /// The live sessions whose next report is not overdue.
+    reporting_now: i64,
     /// Sessions that stopped reporting without an exit. How they ended is unknown.
     pub(crate) silent: i64,
     pub(crate) exited: i64,
@@ -75,6 +77,7 @@ struct Observed {
     is_last: bool,
     /// A position in `STATUSES`.
     status: u8,
+    is_reporting: bool,
     has_deployment: bool,
     is_saturated: bool,
     /// Each amount's increase, unless the session does not report it.
@@ -118,6 +121,7 @@ session_counts! { |s|
     LackTokens: Flag::LacksTokens.is_in(s.flags),
     LackReusedTokens: Flag::LacksReusedTokens.is_in(s.flags),
     Live: s.status == 0,
+    ReportingNow: s.is_reporting,
     Silent: s.status == 1,
     Exited: s.status == 2,
 }
@@ -157,10 +161,14 @@ impl Contribution {
             let (flags, first_days) =
                 (frame.numbers(Number::FLAGS)?, frame.numbers(Number::FIRST_DAY)?);
             let deployments = frame.numbers(Number::DEPLOYMENT_HASH)?;
-            // A series shows neither.
-            let (statuses, peaks) = match frame.span.is_daily {
+            // A series shows none of these.
+            let (statuses, reporting, peaks) = match frame.span.is_daily {
                 true => Default::default(),
-                false => (frame.statuses()?, frame.ends.lanes(&Column::Amounts, PEAKS)?),
+                false => (
+                    frame.statuses()?,
+                    frame.reporting_now()?,
+                    frame.ends.lanes(&Column::Amounts, PEAKS)?,
+                ),
             };
             let contribution = |row: usize| {
                 let (flags, days) = (flags[row], frame.days.get(row));
@@ -178,6 +186,7 @@ impl Contribution {
                     is_new: first_days[row] >= days.map_or(frame.span.first, |days| days.0.into()),
                     is_last: frame.is_last(row),
                     status: statuses.get(row).copied().unwrap_or_default(),
+                    is_reporting: reporting.get(row).copied().unwrap_or_default(),
                     has_deployment: deployments[row] != UNKNOWN,
                     is_saturated: saturated[row] != UNKNOWN,
                     increases,
@@ -269,6 +278,7 @@ impl Tally {
         Summary {
             totals,
             live,
+            reporting_now: self.count(Count::ReportingNow),
             silent,
             exited,
             unfinished_starts,

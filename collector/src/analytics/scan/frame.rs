@@ -107,13 +107,24 @@ impl<'s> Frame<'s> {
 
     /// Each row's position in `STATUSES`.
     pub(in crate::analytics) fn statuses(&self) -> Result<Vec<u8>, StoreError> {
+        self.by_liveness(|liveness, last_seen, interval| liveness.status(last_seen, interval) as u8)
+    }
+
+    pub(in crate::analytics) fn reporting_now(&self) -> Result<Vec<bool>, StoreError> {
+        self.by_liveness(Liveness::is_reporting)
+    }
+
+    /// `judge` takes when a row's session was last seen, and its interval unless it has exited.
+    fn by_liveness<T>(
+        &self,
+        judge: impl Fn(Liveness, i64, Option<i64>) -> T,
+    ) -> Result<Vec<T>, StoreError> {
         let (last_seen, intervals) =
             (self.numbers(Number::LAST_SEEN)?, self.numbers(Number::INTERVAL)?);
-        let liveness = self.liveness;
-        let status = |(last_seen, interval): (&i64, &i64)| {
-            liveness.status(*last_seen, Some(*interval).filter(|ms| *ms != UNKNOWN)) as u8
+        let of_row = |(last_seen, interval): (&i64, &i64)| {
+            judge(self.liveness, *last_seen, Some(*interval).filter(|ms| *ms != UNKNOWN))
         };
-        Ok(last_seen.iter().zip(&*intervals).map(status).collect())
+        Ok(last_seen.iter().zip(&*intervals).map(of_row).collect())
     }
 
     pub(in crate::analytics) fn labels(&self, of: &Dimension) -> Result<Rc<Labels>, StoreError> {

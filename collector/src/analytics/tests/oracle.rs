@@ -255,6 +255,8 @@ fn totals(stretches: &[Stretch], is_daily: bool, liveness: Liveness) -> Figures 
                 is_last && (went_silent || state.was_stopped_starting()),
             ));
             counts.extend(STATUSES.map(|name| (name, name == status(session, liveness))));
+            let interval_ms = state.awaited_interval_ms();
+            counts.push(("reportingNow", liveness.is_reporting(state.last_seen_ms, interval_ms)));
             for (name, peak) in [("Queued", usage.peak_queued()), ("Active", usage.peak_active())] {
                 if let Some(peak) = peak {
                     let highest = figures.entry(format!("{row} peak{name}Requests")).or_default();

@@ -6,6 +6,7 @@ mod batch;
 mod deletion;
 mod download;
 mod fields;
+mod fleet;
 mod histograms;
 mod parameters;
 mod quality;
@@ -23,13 +24,14 @@ use crate::analytics::Dimension;
 use crate::http::app_state::AppState;
 use crate::http::error::ErrorBody;
 
-/// Every route under `/api/v1`.
+/// Every route under `/api/v1`, and `/metrics/fleet`, which takes the same filters.
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
     queries()
         .routes(routes!(deletion::delete_sessions))
         .routes(routes!(deletion::delete_session))
         .routes(routes!(download::export))
         .routes(routes!(batch::batch))
+        .routes(routes!(fleet::fleet))
 }
 
 /// The routes that a batch may ask.

@@ -18,6 +18,23 @@ pub(crate) enum Kind {
     UnlistedGrowing,
 }
 
+impl Kind {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::WorseRelease,
+        Self::FailedStarts,
+        Self::Errors,
+        Self::ReportsStopped,
+        Self::ReportsRefused,
+        Self::ImplausibleSessions,
+        Self::DominantSession,
+        Self::UnlistedGrowing,
+    ];
+
+    pub(crate) fn label(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+}
+
 /// It never has a session's id, since a webhook takes it elsewhere.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Finding {
@@ -36,8 +53,20 @@ impl Finding {
 
     /// `subject` tells it from the others of its kind.
     pub(super) fn new(kind: Kind, subject: &[&str], summary: String, link: String) -> Self {
-        let name = serde_json::to_value(kind).unwrap_or_default();
-        let id = Vec::from_iter(name.as_str().into_iter().chain(subject.iter().copied())).join(":");
+        let id = [&[kind.label().as_str()], subject].concat().join(":");
         Self { id, kind, summary, link }
+    }
+
+    /// Those that it is about, if any. They begin its subject, and neither can have a colon.
+    pub(crate) fn product_and_version(&self) -> (Option<&str>, Option<&str>) {
+        let mut subject = self.id.split(':').skip(1);
+        match self.kind {
+            Kind::WorseRelease => (subject.next(), subject.next()),
+            Kind::FailedStarts | Kind::Errors | Kind::ReportsStopped => (subject.next(), None),
+            Kind::ReportsRefused
+            | Kind::ImplausibleSessions
+            | Kind::DominantSession
+            | Kind::UnlistedGrowing => (None, None),
+        }
     }
 }
