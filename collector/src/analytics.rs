@@ -16,7 +16,7 @@ mod worker;
 pub(crate) use self::compaction::CompactionLag;
 pub(crate) use self::dimension::Dimension;
 pub(crate) use self::filter::Filter;
-pub(crate) use self::measure::{Counted, Group, Phase};
+pub(crate) use self::measure::{Counted, Group, Phase, declared_lanes};
 pub(crate) use self::query::{
     Cell, Cursor, Evidence, FOLDED, Largest, Live, MAX_KEYS, Measure, Moments, Order, Sample,
     SelectedIds, Sort, Summary, Totals,

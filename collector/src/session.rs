@@ -83,6 +83,13 @@ impl Session {
         self.state.part_ids().iter().flatten().all(|id| self.parts.contains_key(id))
     }
 
+    /// Visits the facts of each of its parts. Of two for one dimension, the later holds.
+    pub(crate) fn for_each_fact(&self, mut visit: impl FnMut(&str, &str)) {
+        let named = self.state.part_ids();
+        let ids = PartKind::PRECEDENCE.into_iter().rev().filter_map(|kind| named[kind as usize]);
+        ids.filter_map(|id| self.parts.get(&id)).for_each(|part| part.for_each_fact(&mut visit));
+    }
+
     /// Dates at `now_ms` whatever a wrong clock dated in the future, so that the session can fall
     /// silent and expire. It needs the whole history, and says whether anything changed.
     pub(crate) fn pull_back_to(&mut self, now_ms: i64) -> bool {

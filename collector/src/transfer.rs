@@ -1,4 +1,4 @@
-//! Files in and out: imports, backups and CSV.
+//! Files in and out: imports, backups, CSV and Parquet.
 
 mod backup;
 mod checksum;
@@ -6,6 +6,8 @@ mod completeness;
 mod csv;
 mod listing;
 mod load;
+mod parquet;
+mod reader;
 mod records;
 mod split;
 mod unclosed;
@@ -13,5 +15,7 @@ mod writer;
 
 pub(crate) use self::completeness::{Completeness, Incomplete};
 pub(crate) use self::load::{Entry, Imported, load};
+pub(crate) use self::parquet::{ExportFolder, ParquetExport};
+pub(crate) use self::reader::SessionReader;
 pub(crate) use self::records::records;
 pub(crate) use self::writer::{Export, ExportFormat};

@@ -11,7 +11,7 @@ use ipnet::IpNet;
 use super::duration;
 use super::retention_flag::{self, Retention};
 use crate::http::{SignInHeader, limits};
-use crate::transfer::ExportFormat;
+use crate::session::Day;
 
 const SERVE_HELP: &str = "\
 Tokens come from the environment. Each variable holds a list with commas between, and the same
@@ -37,8 +37,12 @@ The jsonl format is the backup, which `import` restores. It holds the hashing se
 as private as the database. The database is only read. If it is damaged, all that can be read is
 written, and the exit code is 1.
 
-Example:
-  hushbeat-collector export --output backup.jsonl.gz";
+The parquet format is a folder of tables. Each export replaces its sessions, and its days from
+--from to --to.
+
+Examples:
+  hushbeat-collector export --output backup.jsonl.gz
+  hushbeat-collector export --format parquet --output fleet --from 2026-11-04";
 
 const CHECK_HELP: &str = "\
 It changes nothing, and `serve` may be running. The exit code is 1 if anything is damaged.
@@ -78,7 +82,7 @@ pub(crate) enum Command {
     /// Load reports, vLLM's usage file or a backup into the database
     #[command(after_help = IMPORT_HELP)]
     Import(ImportArgs),
-    /// Write every session to a file or to standard output
+    /// Write every session to a file, to standard output, or to a folder of Parquet
     #[command(after_help = EXPORT_HELP)]
     Export(ExportArgs),
     /// Read the whole database, and list what is damaged
@@ -180,13 +184,31 @@ pub(crate) struct ExportArgs {
     pub(crate) database: DatabaseArg,
 
     /// A file to write whole or not at all, gzipped if its name ends in .gz; by default standard
-    /// output. Example: backup.jsonl.gz
+    /// output. For Parquet, a folder. Example: backup.jsonl.gz
     #[arg(long, value_name = "PATH")]
     pub(crate) output: Option<PathBuf>,
 
     /// The form of the output. Example: csv
     #[arg(long, env = "HUSHBEAT_FORMAT", value_enum, ignore_case = true, default_value = "jsonl")]
-    pub(crate) format: ExportFormat,
+    pub(crate) format: Format,
+
+    /// For Parquet, the first UTC day to write. Example: 2026-11-04
+    #[arg(long, value_name = "DAY", value_parser = day)]
+    pub(crate) from: Option<Day>,
+
+    /// For Parquet, the last UTC day to write. Example: 2026-11-30
+    #[arg(long, value_name = "DAY", value_parser = day)]
+    pub(crate) to: Option<Day>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// JSON Lines, with each session's history. `import` reads it
+    Jsonl,
+    /// A row for each session, for a spreadsheet
+    Csv,
+    /// Tables of sessions and their daily usage, for DuckDB, pandas or a warehouse
+    Parquet,
 }
 
 #[derive(Args)]
@@ -218,6 +240,10 @@ pub(crate) struct ManifestArg {
     /// Example: team=search
     #[arg(long = "label", env = "HUSHBEAT_LABEL", value_name = "KEY=VALUE", value_delimiter = ',')]
     pub(crate) labels: Vec<String>,
+}
+
+fn day(text: &str) -> Result<Day, &'static str> {
+    text.parse().map_err(|_| "give a UTC day, such as 2026-11-04")
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -58,6 +58,10 @@ impl Days {
     pub(crate) fn last(self) -> i64 {
         self.to.map_or(i32::MAX.into(), |to| to.0)
     }
+
+    pub(crate) fn contains(self, day: Day) -> bool {
+        (self.first()..=self.last()).contains(&day.0)
+    }
 }
 
 /// Not a day written as `2026-11-04`.

@@ -50,6 +50,8 @@ pub(crate) struct PartField {
     pub(crate) dimension: String,
     pub(crate) description: String,
     pub(crate) values: Vec<String>,
+    /// As JSON Schema names it.
+    pub(crate) json_type: String,
     /// Its dotted path in the document. `None` for the parallel layout, which is derived.
     path: Option<String>,
 }
@@ -136,6 +138,10 @@ impl PartKind {
     pub(crate) const ALL: [Self; 5] =
         [Self::System, Self::Llm, Self::VisualGen, Self::Exit, Self::Details];
 
+    /// Where two parts have a value in one dimension, the earlier gives it.
+    pub(crate) const PRECEDENCE: [Self; 5] =
+        [Self::Details, Self::System, Self::VisualGen, Self::Llm, Self::Exit];
+
     /// Its key in a session's JSON.
     pub(crate) fn key(self) -> &'static str {
         ["system", "llm", "visualGen", "exit", "details"][self as usize]
@@ -177,12 +183,14 @@ impl PartKind {
                 dimension: if is_shared { format!("{}.{name}", self.key()) } else { name },
                 description: field.description,
                 values: field.values,
+                json_type: field.kind,
             }
         };
         let layout = (!self.parallel_sizes().is_empty()).then(|| PartField {
             dimension: format!("{}.parallelLayout", self.key()),
             description: "The parallel sizes above 1, as in `tp8 pp2`, or `single`.".to_owned(),
             values: Vec::new(),
+            json_type: "string".to_owned(),
             path: None,
         });
         let declared = self.declared().into_iter().filter(is_dimension);

@@ -154,7 +154,7 @@ pub(crate) struct Amounts {
 
 impl Amounts {
     /// The increase, which is none if a faulty sender's totals fell.
-    pub(super) fn since(self, earlier: Self) -> Self {
+    pub(crate) fn since(self, earlier: Self) -> Self {
         let increase = |amount: fn(Self) -> Option<i64>| {
             Some((amount(self)? - amount(earlier).unwrap_or(0)).max(0))
         };

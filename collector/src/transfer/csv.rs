@@ -80,14 +80,10 @@ pub(super) fn header() -> Vec<u8> {
 pub(super) fn row(session: &Session, liveness: Liveness) -> Vec<u8> {
     let view = json!(session.view(liveness));
     let amounts = json!(session.usage().amounts());
-    let in_parts = session.state.part_ids().into_iter().flatten();
-    let in_parts = in_parts.filter_map(|id| session.parts.get(&id));
     let mut facts = HashMap::new();
-    for part in in_parts {
-        part.for_each_fact(|name, json| {
-            facts.insert(name.to_owned(), serde_json::from_str(json).unwrap_or_default());
-        });
-    }
+    session.for_each_fact(|name, json| {
+        facts.insert(name.to_owned(), serde_json::from_str(json).unwrap_or_default());
+    });
     for dimension in Dimension::fixed() {
         if let Some(value) = dimension.label_of(session) {
             facts.insert(dimension.name.clone(), value);

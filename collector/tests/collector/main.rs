@@ -9,6 +9,7 @@ mod export;
 mod import;
 mod lifecycle;
 mod limits;
+mod parquet_folder;
 mod quality;
 mod read_only;
 mod readers;

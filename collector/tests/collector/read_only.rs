@@ -8,6 +8,7 @@ use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::support::reports::*;
+use crate::support::tables::{self, export_tables};
 use crate::support::{Collector, Database, command, run};
 
 fn files(database: &Database) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -43,6 +44,9 @@ async fn a_released_database_is_exported_without_being_upgraded() {
         let output = run(command(&database).args(["export", "--format", format])).await;
         assert_eq!((output.code, output.stdout.lines().count()), (Some(0), 158 + others));
     }
+    let folder = tempfile::tempdir().unwrap();
+    let output = run(&mut export_tables(&database, folder.path(), "--from 2026-03-01")).await;
+    assert_eq!((output.code, tables::read(folder.path(), "sessions").len()), (Some(0), 158));
     assert!(files(&database) == before);
 }
 
@@ -72,4 +76,7 @@ async fn a_role_that_may_only_read_can_export() {
     let url = format!("{}?user={role}", database.url);
     let output = run(command(&database).args(["export", "--database", &url])).await;
     assert!(output.code == Some(0) && output.stdout.contains(&session_id(1)), "{output:?}");
+    let folder = database.folder().join("fleet");
+    let output = run(&mut export_tables(&database, &folder, &format!("--database {url}"))).await;
+    assert_eq!((output.code, tables::read(&folder, "days").len()), (Some(0), 1), "{output:?}");
 }

@@ -11,6 +11,7 @@ mod filters;
 mod fleet_metrics;
 mod gpus;
 mod merge;
+mod parquet_export;
 mod removal;
 mod segments;
 mod sessions;

@@ -5,6 +5,7 @@ mod database;
 mod process;
 mod reply;
 pub(crate) mod reports;
+pub(crate) mod tables;
 
 pub(crate) use bytes::{gzip, read_head, utf16};
 pub(crate) use database::Database;

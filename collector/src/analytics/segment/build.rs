@@ -131,10 +131,6 @@ impl SegmentBuilder {
     }
 }
 
-/// Where two parts have a value in one dimension, the earlier gives it.
-const PRECEDENCE: [PartKind; 5] =
-    [PartKind::Details, PartKind::System, PartKind::VisualGen, PartKind::Llm, PartKind::Exit];
-
 /// Builds a segment of facts. Many sessions share a part, so each part is parsed once.
 #[derive(Default)]
 pub(crate) struct FactsBuilder {
@@ -160,7 +156,7 @@ impl FactsBuilder {
         for (lane, half) in ID_LANES.into_iter().zip([id >> 64, id]) {
             self.ids.set_number(row, lane, half as i64);
         }
-        for kind in PRECEDENCE {
+        for kind in PartKind::PRECEDENCE {
             let Some(part_id) = part_ids[kind as usize] else { continue };
             self.part_ids.set_number(row, PART_LANES[kind as usize], part_id.0);
             let labels = &mut self.labels;

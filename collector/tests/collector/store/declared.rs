@@ -15,7 +15,7 @@ fn manifest() -> Value {
     }})
 }
 
-async fn serve_kettles(database: &Database, reports: &[Value]) -> Collector {
+pub(super) async fn serve_kettles(database: &Database, reports: &[Value]) -> Collector {
     let file = database.file("kettle.json", manifest().to_string());
     let lists = ["--manifest", file.to_str().unwrap(), "--label", "team=search,team=ads"];
     let lines: String = reports.iter().map(|report| format!("{report}\n")).collect();
@@ -25,7 +25,7 @@ async fn serve_kettles(database: &Database, reports: &[Value]) -> Collector {
     Collector::on(database).args(["--retention", "100y"]).args(lists).start().await
 }
 
-fn kettles() -> [Value; 4] {
+pub(super) fn kettles() -> [Value; 4] {
     let report = |session, day, team, metrics| {
         plain_envelope(session, day, json!({ "labels": { "team": team }, "metrics": metrics }))
     };
