@@ -1,0 +1,4 @@
+# The collector without a database. Apply ../sqlite or ../postgres.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [deployment.yaml, service.yaml]
