@@ -2,6 +2,8 @@
 
 mod file;
 mod keys;
+mod speech;
+mod visual_gen;
 
 use std::num::NonZeroUsize;
 
@@ -9,8 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use file::ConfigFile;
-
-use crate::{speech, visual};
+pub(crate) use speech::SpeechConfig;
+pub(crate) use visual_gen::VisualGenConfig;
 
 /// Settings of hushbeat-engine. Every key is optional.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -27,8 +29,8 @@ pub(crate) struct Config {
     /// The most requests that wait for one model. One more gets a 503.
     pub max_queue_size: NonZeroUsize,
     pub kv_cache_config: KvCacheConfig,
-    pub speech: speech::Config,
-    pub visual_gen: visual::Config,
+    pub speech: SpeechConfig,
+    pub visual_gen: VisualGenConfig,
     pub telemetry_config: TelemetryConfig,
 }
 
@@ -63,8 +65,8 @@ impl Default for Config {
             max_seq_len: None,
             max_queue_size: nonzero(256),
             kv_cache_config: KvCacheConfig::default(),
-            speech: speech::Config::default(),
-            visual_gen: visual::Config::default(),
+            speech: SpeechConfig::default(),
+            visual_gen: VisualGenConfig::default(),
             telemetry_config: TelemetryConfig::default(),
         }
     }

@@ -12,7 +12,7 @@ use crate::config::ConfigFile;
 use crate::server::Server;
 use crate::signals::Signals;
 use crate::telemetry::{self, LifecyclePhase, Session};
-use crate::{disagg, logging, serve, threads};
+use crate::{disagg, logging, serve};
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -21,13 +21,7 @@ const SIGNAL_BASE: u8 = 128;
 const SHUTDOWN_TIME: Duration = Duration::from_millis(200);
 
 /// Runs the command that the process's arguments name.
-///
-/// # Safety
-/// The process must have no other thread, since this changes its environment.
-#[expect(unsafe_code, reason = "see `threads::fix_count`")]
-pub unsafe fn run() -> ExitCode {
-    // SAFETY: the caller's promise.
-    unsafe { threads::fix_count() };
+pub fn run() -> ExitCode {
     logging::start();
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
@@ -35,6 +29,8 @@ pub unsafe fn run() -> ExitCode {
     };
     match command {
         Command::Serve(args) => {
+            #[cfg(target_os = "linux")]
+            crate::threads::restart_with_count();
             let file = args.config.as_deref().map(ConfigFile::read);
             let session = Session::serve(args.role, file.as_ref());
             let start = serve::start(args, file, session.telemetry());

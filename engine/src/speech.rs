@@ -2,7 +2,6 @@
 
 mod audio;
 mod codec;
-mod config;
 mod mel;
 mod picker;
 mod resample;
@@ -16,9 +15,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use tokenizers::Tokenizer;
 
-pub(crate) use config::Config;
 pub(crate) use routes::routes;
 
+use crate::config::Config;
 use crate::executor::Executor;
 use crate::source::ModelSource;
 use crate::telemetry::{Instance, ModelComponent, Telemetry};
@@ -42,7 +41,7 @@ impl SpeechModel {
     /// Blocks.
     pub(crate) fn load(
         source: &ModelSource,
-        config: &crate::config::Config,
+        config: &Config,
         telemetry: &Telemetry,
     ) -> Result<Self> {
         let mut load = telemetry.llm_load(source, config);

@@ -1,25 +1,31 @@
 //! The threads that models compute on.
 
-use std::num::NonZeroUsize;
-use std::{env, thread};
-
 use anyhow::Result;
 
-/// Puts the number of threads in `RAYON_NUM_THREADS`. Without it, candle parses `/proc/cpuinfo`
-/// for every matrix product, and overlooks a container's limit.
+/// Starts this program again in the same process, with `RAYON_NUM_THREADS` set, unless it is already.
 ///
-/// # Safety
-/// The process must have no other thread.
-#[expect(unsafe_code, reason = "candle takes this number from the environment alone")]
-pub(crate) unsafe fn fix_count() {
+/// Without that variable candle parses `/proc/cpuinfo` for every matrix product, and overlooks a
+/// container's limit. It has no other setting, and a process cannot safely change its own environment.
+#[cfg(target_os = "linux")]
+pub(crate) fn restart_with_count() {
+    use std::num::NonZeroUsize;
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+    use std::{env, thread};
+
     const VARIABLE: &str = "RAYON_NUM_THREADS";
     if env::var(VARIABLE).is_ok_and(|count| count.parse::<NonZeroUsize>().is_ok()) {
         return;
     }
     let allowed = thread::available_parallelism().map_or(usize::MAX, NonZeroUsize::get);
-    let count = candle_core::utils::get_num_threads().min(allowed);
-    // SAFETY: no other thread can be reading the environment.
-    unsafe { env::set_var(VARIABLE, count.to_string()) };
+    let count = candle_core::utils::get_num_threads().min(allowed).to_string();
+    let mut args = env::args_os();
+    let name = args.next().unwrap_or_default();
+    let error = match env::current_exe() {
+        Ok(program) => Command::new(program).arg0(name).args(args).env(VARIABLE, &count).exec(),
+        Err(error) => error,
+    };
+    tracing::warn!("inference may be slow until you set {VARIABLE}={count}: {}", error.kind());
 }
 
 /// Starts `work` inside a pool of its own, which ends with it. From outside a pool, each of

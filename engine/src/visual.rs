@@ -4,7 +4,6 @@
 //! run a step at a time (`work`) when the `executor` has a worker for it, and encoded.
 
 mod checkpoint;
-mod config;
 mod ddim;
 mod ddpm;
 mod encode;
@@ -26,13 +25,13 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 pub(crate) use checkpoint::{Checkpoint, LoadError, Part};
-pub(crate) use config::Config;
 pub(crate) use pipeline::{Output, Task};
 pub(crate) use request::Route;
 pub(crate) use routes::routes;
 pub(crate) use work::Timings;
 
 use crate::api::{ApiError, Params};
+use crate::config::VisualGenConfig;
 use crate::source::ModelSource;
 use crate::telemetry::{Instance, Telemetry, VisualLoad};
 use ddpm::Ddpm;
@@ -51,7 +50,7 @@ impl Runtime {
     /// Loads the model and warms it up. Blocks.
     pub(crate) fn load(
         source: &ModelSource,
-        config: &Config,
+        config: &VisualGenConfig,
         telemetry: &Telemetry,
     ) -> Result<Self> {
         let mut load = telemetry.visual_load(config);

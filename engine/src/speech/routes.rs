@@ -10,15 +10,16 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::SpeechModel;
 use super::transcribe::Transcript;
 use super::vocabulary::Vocabulary;
-use super::{Config, SpeechModel};
 use crate::api::{ApiError, Decoders, Form, Models, Params};
+use crate::config::SpeechConfig;
 use crate::telemetry::{RequestTally, Telemetry};
 
 struct Service {
     models: Models<SpeechModel>,
-    config: Config,
+    config: SpeechConfig,
     telemetry: Telemetry,
     decoders: Decoders,
 }
@@ -33,7 +34,7 @@ enum Format {
 
 pub(crate) fn routes(
     models: Models<SpeechModel>,
-    config: &Config,
+    config: &SpeechConfig,
     telemetry: &Telemetry,
 ) -> Router {
     let service = Service {

@@ -8,14 +8,15 @@ use hushbeat_client::{
 
 use super::{Telemetry, error_kind};
 use crate::api::{ApiError, Params};
+use crate::config::VisualGenConfig;
 use crate::source::{DownloadError, ModelSource};
-use crate::visual::{Checkpoint, Config, LoadError, Output, Part, Route, Task, Timings};
+use crate::visual::{Checkpoint, LoadError, Output, Part, Route, Task, Timings};
 
 /// A modality is the pipeline's, not the request's, and this one's clips come from an image model.
 const MODALITY: Modality = Modality::Image;
 
 impl Telemetry {
-    pub(crate) fn visual_load(&self, config: &Config) -> VisualLoad {
+    pub(crate) fn visual_load(&self, config: &VisualGenConfig) -> VisualLoad {
         let mut load = self.recorder.visual_load();
         load.setup(|setup| {
             setup.modality = MODALITY;
@@ -30,7 +31,11 @@ impl Telemetry {
     }
 
     /// Records the load that `serve` would make, from config files alone.
-    pub(super) fn visual_preview(&self, source: &ModelSource, config: &Config) -> Result<Instance> {
+    pub(super) fn visual_preview(
+        &self,
+        source: &ModelSource,
+        config: &VisualGenConfig,
+    ) -> Result<Instance> {
         let mut load = self.visual_load(config);
         load.describe(source, &Checkpoint::read(source).map_err(|error| error.cause)?);
         Ok(load.succeed())

@@ -9,8 +9,8 @@ use axum::http::StatusCode;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use super::Config;
 use crate::api::ApiError;
+use crate::config::VisualGenConfig;
 
 pub(super) struct Executor {
     worker_count: usize,
@@ -26,7 +26,7 @@ pub(super) struct Executor {
 impl Executor {
     /// `on_admit` hears how many requests are queued and how many active, whenever either rises.
     pub(super) fn new(
-        config: &Config,
+        config: &VisualGenConfig,
         on_admit: impl Fn(usize, usize) + Send + Sync + 'static,
     ) -> Self {
         Self {

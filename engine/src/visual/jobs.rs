@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 use uuid::Uuid;
 
-use super::Config;
 use super::encode::{Clip, FRAMES_PER_SECOND};
 use super::executor::Progress;
 use super::pipeline::Size;
 use crate::api::{ApiError, unix_time};
+use crate::config::VisualGenConfig;
 
 /// The executors bound the unfinished jobs, and `max_finished` the rest.
 pub(super) struct Jobs {
@@ -52,7 +52,7 @@ impl Drop for Job {
 }
 
 impl Jobs {
-    pub(super) fn new(config: &Config) -> Arc<Self> {
+    pub(super) fn new(config: &VisualGenConfig) -> Arc<Self> {
         Arc::new(Self {
             ttl: config.job_ttl(),
             max_finished: config.max_finished_jobs.get(),

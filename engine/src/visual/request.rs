@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 
 use serde_json::{Map, Value, json};
 
-use super::Config;
 use super::encode::FRAMES_PER_SECOND;
 use super::pipeline::{Output, Profile, Size, Task};
 use super::upload::Upload;
 use crate::api::{ApiError, Form, Params};
+use crate::config::VisualGenConfig;
 
 const DEFAULT_FRAMES: usize = 8;
 
@@ -35,7 +35,7 @@ pub(super) fn resolve(
     route: Route,
     mut form: Form,
     profile: &Profile,
-    config: &Config,
+    config: &VisualGenConfig,
 ) -> Result<Resolved, ApiError> {
     let params = &mut form.params;
     // No pipeline is conditioned on text, so only the prompt's type is checked.
@@ -55,7 +55,11 @@ pub(super) fn resolve(
     Ok(Resolved { task, upload: upload(route, &mut form)?, extra })
 }
 
-fn size(params: &mut Params, profile: &Profile, config: &Config) -> Result<Size, ApiError> {
+fn size(
+    params: &mut Params,
+    profile: &Profile,
+    config: &VisualGenConfig,
+) -> Result<Size, ApiError> {
     let own = profile.size;
     let text = params.optional::<String>("size")?.map(|text| text.to_lowercase());
     let Some(text) = text.filter(|text| text != "auto") else {
@@ -83,7 +87,11 @@ fn size(params: &mut Params, profile: &Profile, config: &Config) -> Result<Size,
     Ok(size)
 }
 
-fn steps(params: &mut Params, profile: &Profile, config: &Config) -> Result<usize, ApiError> {
+fn steps(
+    params: &mut Params,
+    profile: &Profile,
+    config: &VisualGenConfig,
+) -> Result<usize, ApiError> {
     let name = "num_inference_steps";
     match count(params, name, config.max_steps, "max_steps")? {
         Some(steps) if steps > profile.max_steps => {
@@ -95,7 +103,7 @@ fn steps(params: &mut Params, profile: &Profile, config: &Config) -> Result<usiz
     }
 }
 
-fn images(params: &mut Params, config: &Config) -> Result<Output, ApiError> {
+fn images(params: &mut Params, config: &VisualGenConfig) -> Result<Output, ApiError> {
     params.only("response_format", "b64_json".to_owned())?;
     params.only("output_format", "png".to_owned())?;
     params.only("stream", false)?;
@@ -108,7 +116,7 @@ fn images(params: &mut Params, config: &Config) -> Result<Output, ApiError> {
     Ok(Output::Images(images.unwrap_or(1)))
 }
 
-fn clip(params: &mut Params, config: &Config) -> Result<Output, ApiError> {
+fn clip(params: &mut Params, config: &VisualGenConfig) -> Result<Output, ApiError> {
     params.only("n", 1u32)?;
     let most = config.max_frames;
     let frames = match count(params, "num_frames", most, "max_frames")? {

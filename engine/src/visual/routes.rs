@@ -8,17 +8,22 @@ use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::Runtime;
 use super::encode::{self, Clip};
 use super::jobs::Order;
 use super::request::Route;
 use super::service::Service;
-use super::{Config, Runtime};
 use crate::api::{ApiError, Models, unix_time};
+use crate::config::VisualGenConfig;
 use crate::telemetry::Telemetry;
 
 type Shared = State<Arc<Service>>;
 
-pub(crate) fn routes(models: Models<Runtime>, config: &Config, telemetry: &Telemetry) -> Router {
+pub(crate) fn routes(
+    models: Models<Runtime>,
+    config: &VisualGenConfig,
+    telemetry: &Telemetry,
+) -> Router {
     let images_from = |route| post(move |service, request| images(route, service, request));
     Router::new()
         .route("/v1/images/generations", images_from(Route::Images))

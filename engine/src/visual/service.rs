@@ -8,14 +8,15 @@ use super::executor::Ticket;
 use super::jobs::{Jobs, Order};
 use super::pipeline::{Generation, Output};
 use super::request::{Resolved, Route, resolve};
-use super::{Config, Runtime, work};
+use super::{Runtime, work};
 use crate::api::{ApiError, Decoders, Form, Models};
+use crate::config::VisualGenConfig;
 use crate::telemetry::{Telemetry, VisualRequest};
 
 pub(super) struct Service {
     pub jobs: Arc<Jobs>,
     models: Models<Runtime>,
-    config: Config,
+    config: VisualGenConfig,
     telemetry: Telemetry,
     decoders: Decoders,
 }
@@ -28,7 +29,11 @@ pub(super) struct Queued {
 }
 
 impl Service {
-    pub(super) fn new(models: Models<Runtime>, config: &Config, telemetry: &Telemetry) -> Self {
+    pub(super) fn new(
+        models: Models<Runtime>,
+        config: &VisualGenConfig,
+        telemetry: &Telemetry,
+    ) -> Self {
         Self {
             jobs: Jobs::new(config),
             models,

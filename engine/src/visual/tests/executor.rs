@@ -7,13 +7,12 @@ use axum::http::StatusCode;
 use tokio::sync::oneshot;
 
 use crate::api::ApiError;
-use crate::config::nonzero;
-use crate::visual::Config;
+use crate::config::{VisualGenConfig, nonzero};
 use crate::visual::executor::{Executor, Progress, Ticket};
 use crate::visual::jobs::{Jobs, Order};
 use crate::visual::pipeline::Size;
 
-fn executor(config: Config) -> Executor {
+fn executor(config: VisualGenConfig) -> Executor {
     Executor::new(&config, |_, _| {})
 }
 
@@ -48,7 +47,8 @@ fn run_until_cancelled(progress: &Progress) -> Result<(), ApiError> {
 #[tokio::test]
 async fn workers_and_queue_bound_what_is_admitted() {
     let seen = Arc::new(Mutex::new(Vec::new()));
-    let config = Config { workers: nonzero(2), max_queue_size: 2, ..Config::default() };
+    let config =
+        VisualGenConfig { workers: nonzero(2), max_queue_size: 2, ..VisualGenConfig::default() };
     let executor = Executor::new(&config, {
         let seen = Arc::clone(&seen);
         move |queued, active| seen.lock().unwrap().push((queued, active))
@@ -71,8 +71,11 @@ async fn workers_and_queue_bound_what_is_admitted() {
 
 #[tokio::test]
 async fn a_timeout_stops_the_work_and_frees_the_worker() {
-    let executor =
-        executor(Config { max_queue_size: 0, request_timeout_sec: 0.05, ..Config::default() });
+    let executor = executor(VisualGenConfig {
+        max_queue_size: 0,
+        request_timeout_sec: 0.05,
+        ..VisualGenConfig::default()
+    });
     let error = executor.admit().unwrap().run(run_until_cancelled).await.unwrap_err();
     assert_eq!(error.status(), StatusCode::GATEWAY_TIMEOUT);
     assert!(error.message().contains("request_timeout_sec"));
@@ -81,7 +84,7 @@ async fn a_timeout_stops_the_work_and_frees_the_worker() {
 
 #[tokio::test]
 async fn a_caller_that_leaves_stops_the_work() {
-    let executor = executor(Config { max_queue_size: 0, ..Config::default() });
+    let executor = executor(VisualGenConfig { max_queue_size: 0, ..VisualGenConfig::default() });
     let ticket = executor.admit().unwrap();
     let progress = ticket.progress();
     let caller = tokio::spawn(ticket.run(run_until_cancelled));
@@ -93,7 +96,7 @@ async fn a_caller_that_leaves_stops_the_work() {
 
 #[tokio::test]
 async fn a_panic_fails_its_own_request_alone() {
-    let executor = executor(Config { max_queue_size: 0, ..Config::default() });
+    let executor = executor(VisualGenConfig { max_queue_size: 0, ..VisualGenConfig::default() });
     let failed = executor.admit().unwrap().run::<()>(|_| panic!("on purpose")).await;
     assert_eq!(failed.unwrap_err().status(), StatusCode::INTERNAL_SERVER_ERROR);
     assert_eq!(executor.admit().unwrap().run(|_| Ok(7)).await.unwrap(), 7);
@@ -112,7 +115,7 @@ fn start_job(jobs: &Arc<Jobs>) -> (String, oneshot::Sender<()>) {
 
 #[tokio::test]
 async fn only_finished_jobs_expire() {
-    let jobs = Jobs::new(&Config { job_ttl_sec: 0.01, ..Config::default() });
+    let jobs = Jobs::new(&VisualGenConfig { job_ttl_sec: 0.01, ..VisualGenConfig::default() });
     let (unfinished, _running) = start_job(&jobs);
     let (finished, _) = start_job(&jobs);
     until(|| jobs.status(&finished).is_err()).await;
@@ -122,7 +125,8 @@ async fn only_finished_jobs_expire() {
 
 #[tokio::test]
 async fn one_finished_job_too_many_drops_the_oldest() {
-    let jobs = Jobs::new(&Config { max_finished_jobs: nonzero(2), ..Config::default() });
+    let jobs =
+        Jobs::new(&VisualGenConfig { max_finished_jobs: nonzero(2), ..VisualGenConfig::default() });
     let (unfinished, running) = start_job(&jobs);
     let mut ids = Vec::new();
     for _ in 0..3 {

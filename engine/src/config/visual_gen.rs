@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::nonzero;
 use crate::api::UploadLimit;
-use crate::config::nonzero;
 
 /// A year: longer than any use, and short enough to add to any clock.
 const MAX_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
@@ -16,8 +16,7 @@ const MAX_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 /// The diffusion runtime. Each pipeline has workers and a queue of its own.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(rename = "VisualGenConfig")]
-pub(crate) struct Config {
+pub(crate) struct VisualGenConfig {
     /// The requests that run at once.
     pub workers: NonZeroUsize,
     /// The most requests that wait for a worker. One more gets a 503.
@@ -42,7 +41,7 @@ pub(crate) struct Config {
     pub max_finished_jobs: NonZeroUsize,
 }
 
-impl Default for Config {
+impl Default for VisualGenConfig {
     fn default() -> Self {
         Self {
             workers: nonzero(1),
@@ -60,7 +59,7 @@ impl Default for Config {
     }
 }
 
-impl Config {
+impl VisualGenConfig {
     pub(crate) fn validate(&self) -> Result<()> {
         let times =
             [("request_timeout_sec", self.request_timeout_sec), ("job_ttl_sec", self.job_ttl_sec)];
@@ -75,15 +74,15 @@ impl Config {
         Ok(())
     }
 
-    pub(super) fn request_timeout(&self) -> Duration {
+    pub(crate) fn request_timeout(&self) -> Duration {
         Duration::from_secs_f64(self.request_timeout_sec)
     }
 
-    pub(super) fn job_ttl(&self) -> Duration {
+    pub(crate) fn job_ttl(&self) -> Duration {
         Duration::from_secs_f64(self.job_ttl_sec)
     }
 
-    pub(super) fn upload_limit(&self) -> UploadLimit {
+    pub(crate) fn upload_limit(&self) -> UploadLimit {
         UploadLimit { bytes: self.max_upload_bytes.get(), setting: "visual_gen.max_upload_bytes" }
     }
 }
