@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
 import urllib.error
@@ -64,6 +65,13 @@ class Started:
 
     def wait_until_ready(self, url):
         self.wait_until("the server", lambda: fetch(url)[0] == 200)
+
+    def kill_engine(self):
+        """Kills the engine under this sidecar, which must then end with status 137."""
+        is_contained = self.process.args[0] == AS_FIRST_PROCESS[0]
+        sidecar = child_of(self.process.pid) if is_contained else self.process.pid
+        os.kill(child_of(sidecar), signal.SIGKILL)
+        assert self.process.wait() == 137
 
     def own_lines(self):
         return [line for line in self.log.read_text().splitlines() if line.startswith("hushbeat:")]

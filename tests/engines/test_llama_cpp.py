@@ -1,10 +1,9 @@
 """llama-server, which starts in a second and so also plays the cases that any engine would."""
 
 import os
-import signal
 import subprocess
 
-from harness import BINARIES, LLAMA_CPP, ask, assert_killed, child_of, fetch, wait_for
+from harness import BINARIES, LLAMA_CPP, ask, assert_killed, fetch, wait_for
 
 HUSHBEAT = BINARIES / "hushbeat"
 URL = "http://127.0.0.1:8080"
@@ -22,8 +21,7 @@ def test_run_counts_tokens_and_no_requests_and_sees_a_kill(start, collector):
     sidecar.wait_until_ready(f"{URL}/health")
     told, _ = ask(URL, REQUESTS, key="k")
     collector.wait_for_session(**told)
-    os.kill(child_of(sidecar.process.pid), signal.SIGKILL)
-    assert sidecar.process.wait() == 137
+    sidecar.kill_engine()
 
     session = collector.wait_for_session("outcome=failed", requests=None, **told)
     assert_killed(session, "serving")
@@ -44,8 +42,7 @@ def test_a_kill_while_it_loads_is_a_failed_start(start, collector, tmp_path):
     os.mkfifo(tmp_path / "slow-disk.gguf")
     sidecar = start(HUSHBEAT, "run", "--", *SERVER, "-m", tmp_path / "slow-disk.gguf", "--metrics")
     sidecar.wait_until("the load", lambda: fetch(f"{URL}/health")[0] == 503)
-    os.kill(child_of(sidecar.process.pid), signal.SIGKILL)
-    assert sidecar.process.wait() == 137
+    sidecar.kill_engine()
     assert_killed(collector.wait_for_session("outcome=startup_failure"), "model_initialization")
 
 

@@ -1,9 +1,6 @@
 """SGLang on its own CPU code, with GPT-2: its Llama models need a kernel that is not there."""
 
-import os
-import signal
-
-from harness import AS_FIRST_PROCESS, BINARIES, SGLANG, ask, assert_killed, child_of, fetch
+from harness import AS_FIRST_PROCESS, BINARIES, SGLANG, ask, assert_killed, fetch
 
 URL = "http://127.0.0.1:30000"
 RUN = [*AS_FIRST_PROCESS, BINARIES / "hushbeat", "run", "--", SGLANG / "bin/python"]
@@ -26,8 +23,7 @@ def test_run_counts_what_callers_were_told_and_sees_a_kill(start, collector):
     route, too_long = completion("Once", 9999)
     assert fetch(URL + route, too_long)[0] == 400
     collector.wait_for_session(requests=2, errors={"client": 1}, **told)
-    os.kill(child_of(child_of(container.process.pid)), signal.SIGKILL)
-    assert container.process.wait() == 137
+    container.kill_engine()
 
     session = collector.wait_for_session("outcome=failed", requests=2, **told)
     assert_killed(session, "serving")
@@ -44,7 +40,6 @@ def test_run_counts_what_callers_were_told_and_sees_a_kill(start, collector):
 def test_a_kill_while_it_loads_is_a_failed_start(start, collector):
     container = start(*RUN, TORCHDYNAMO_DISABLE="1")
     collector.wait_for_session("stage=model_initialization")
-    os.kill(child_of(child_of(container.process.pid)), signal.SIGKILL)
-    assert container.process.wait() == 137
+    container.kill_engine()
     session = collector.wait_for_session("outcome=startup_failure&version=1.0.1")
     assert_killed(session, "model_initialization")

@@ -1,9 +1,6 @@
 """vLLM's own server, scheduler and metrics. The kernels are those of tests/vllm's CPU platform."""
 
-import os
-import signal
-
-from harness import AS_FIRST_PROCESS, BINARIES, VLLM, ask, assert_killed, child_of, fetch
+from harness import AS_FIRST_PROCESS, BINARIES, VLLM, ask, assert_killed, fetch
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 URL = "http://127.0.0.1:8000"
@@ -24,8 +21,7 @@ def test_run_counts_what_callers_were_told_and_sees_a_kill(start, collector):
     told, reasons = ask(URL, REQUESTS, key="k")
     assert fetch(f"{URL}/v1/completions", TOO_LONG, key="k")[0] == 400
     collector.wait_for_session(requests=3, finishReason=reasons, errors={"client": 1}, **told)
-    os.kill(child_of(child_of(container.process.pid)), signal.SIGKILL)
-    assert container.process.wait() == 137
+    container.kill_engine()
 
     session = collector.wait_for_session("outcome=failed", requests=3, **told)
     assert_killed(session, "serving")
@@ -43,8 +39,7 @@ def test_run_counts_what_callers_were_told_and_sees_a_kill(start, collector):
 def test_a_kill_while_it_loads_is_a_failed_start(start, collector):
     container = start(*AS_FIRST_PROCESS, BINARIES / "hushbeat", "run", "--", *SERVE)
     collector.wait_for_session("stage=model_initialization")
-    os.kill(child_of(child_of(container.process.pid)), signal.SIGKILL)
-    assert container.process.wait() == 137
+    container.kill_engine()
     session = collector.wait_for_session("outcome=startup_failure&version=0.36.0")
     assert_killed(session, "model_initialization")
     assert session["llm"]["config"]["architectureClassName"] == "LlamaForCausalLM"
