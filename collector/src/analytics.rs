@@ -22,3 +22,4 @@ pub(crate) use self::query::{
     SelectedIds, Sort, Summary, Totals,
 };
 pub(crate) use self::scan::{Batch, Scan};
+pub(crate) use self::segment::copy_column;

@@ -19,10 +19,12 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 
-pub(crate) use self::admission::{Admission, Peers, SignInHeader, Tokens};
+pub(crate) use self::admission::{Admission, Peers, SignInHeader, Tokens, parse_tokens};
 pub(crate) use self::app_state::AppState;
 pub(crate) use self::os::{affordable_connections, listen, on_hangup, stop_signal};
 pub(crate) use self::role::Role;
+pub(crate) use self::routes::router;
+pub(crate) use self::scope::Scope;
 
 /// Serves until `stop`, then waits briefly for the requests in flight.
 pub(crate) async fn serve(

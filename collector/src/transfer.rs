@@ -13,6 +13,8 @@ mod split;
 mod unclosed;
 mod writer;
 
+pub(crate) use self::backup::BackupLine;
+pub(crate) use self::checksum::checksum;
 pub(crate) use self::completeness::{Completeness, Incomplete};
 pub(crate) use self::load::{Entry, Imported, load};
 pub(crate) use self::parquet::{ExportFolder, ParquetExport};

@@ -1,4 +1,4 @@
-//! The body of `/v1.1/events/json`.
+//! The body of `/v1.1/events/json`, whole or plain, and of `/ingest/vllm`.
 
 #![no_main]
 

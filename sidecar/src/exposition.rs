@@ -49,10 +49,29 @@ pub(crate) async fn read(
     mut reply: Response,
     mut visit: impl FnMut(Line<'_>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let (mut unread, mut size) = (Vec::new(), 0);
+    let mut lines = Lines::default();
     while let Some(chunk) = reply.chunk().await? {
-        size += chunk.len();
-        unread.extend_from_slice(&chunk);
+        lines.add(&chunk, &mut visit)?;
+    }
+    lines.finish()
+}
+
+/// Puts a reply's lines together from its chunks.
+#[derive(Default)]
+pub(crate) struct Lines {
+    unread: Vec<u8>,
+    size: usize,
+}
+
+impl Lines {
+    pub(crate) fn add(
+        &mut self,
+        chunk: &[u8],
+        mut visit: impl FnMut(Line<'_>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let Self { unread, size } = self;
+        *size += chunk.len();
+        unread.extend_from_slice(chunk);
         if let Some(last) = chunk.iter().rposition(|byte| *byte == b'\n') {
             let whole_lines = unread.len() - chunk.len() + last + 1;
             let text = str::from_utf8(&unread[..whole_lines]).map_err(|_| Failure::Garbled)?;
@@ -61,14 +80,19 @@ pub(crate) async fn read(
             }
             unread.drain(..whole_lines);
         }
-        if size > LARGEST_REPLY || unread.len() > LONGEST_LINE {
-            return Err(Failure::Huge);
+        if *size > LARGEST_REPLY || unread.len() > LONGEST_LINE {
+            Err(Failure::Huge)
+        } else {
+            Ok(())
         }
     }
-    // Any other last line without its newline may have lost digits.
-    match unread.trim_ascii() {
-        b"" | b"# EOF" => Ok(()),
-        _ => Err(Failure::Garbled),
+
+    pub(crate) fn finish(self) -> Result<(), Failure> {
+        // Any other last line without its newline may have lost digits.
+        match self.unread.trim_ascii() {
+            b"" | b"# EOF" => Ok(()),
+            _ => Err(Failure::Garbled),
+        }
     }
 }
 

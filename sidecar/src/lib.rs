@@ -8,6 +8,7 @@ mod description;
 mod ending;
 mod engines;
 mod exposition;
+pub mod fuzz;
 mod identify;
 mod launch;
 mod model;

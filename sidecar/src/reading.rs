@@ -68,12 +68,17 @@ impl Reading {
         let started = header.and_then(|text| text.parse().ok());
         let mut reading = Self { started, ..Self::default() };
         exposition::read(reply, |line| reading.add(engine, &line, options.as_deref_mut())).await?;
-        reading.histograms.values_mut().try_for_each(Histogram::separate_buckets)?;
-        reading.started = reading.started.filter(|started| started.is_finite());
-        Ok(reading)
+        reading.finish()
     }
 
-    fn add(
+    /// After the last line.
+    pub(crate) fn finish(mut self) -> Result<Self, Failure> {
+        self.histograms.values_mut().try_for_each(Histogram::separate_buckets)?;
+        self.started = self.started.filter(|started| started.is_finite());
+        Ok(self)
+    }
+
+    pub(crate) fn add(
         &mut self,
         engine: &Engine,
         line: &Line<'_>,

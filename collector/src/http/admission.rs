@@ -27,6 +27,7 @@ use tokio::sync::Semaphore;
 pub(crate) use self::peers::Peers;
 use self::policy::Policy;
 pub(crate) use self::sign_in::SignInHeader;
+pub(crate) use self::token_list::parse as parse_tokens;
 pub(crate) use self::tokens::Tokens;
 use super::app_state::AppState;
 use super::error::{ApiError, Refusal};

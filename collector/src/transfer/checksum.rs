@@ -21,7 +21,7 @@ const OMITTED_KEYS: [&str; 2] = ["sessionId", "checksum"];
 const OBJECT_MEMBERS: usize = 40_000;
 
 /// `None` for what no collector has written.
-pub(super) fn checksum(line: &[u8]) -> Option<String> {
+pub(crate) fn checksum(line: &[u8]) -> Option<String> {
     let mut text = Vec::with_capacity(line.len());
     let canonical = Canonical { out: &mut text, depth: 0 };
     canonical.deserialize(&mut serde_json::Deserializer::from_slice(line)).ok()?;

@@ -16,6 +16,9 @@ pub(crate) const UNKNOWN: i64 = -1;
 /// The unpacker is quick only where it can load eight bytes at once.
 const PADDING: [u8; 8] = [0; 8];
 
+/// Far more rows than a partition has. Equal numbers take no bytes, so nothing else bounds a column.
+const MAX_LEN: usize = 1 << 20;
+
 /// Checks the checksum. `Cells::decode` takes what this returns.
 pub(crate) fn verify(column: &[u8]) -> Result<&[u8], Damaged> {
     let (cells, checksum) = column.split_last_chunk().ok_or(Damaged)?;
@@ -44,6 +47,14 @@ struct Stored<'a> {
     bytes: &'a [u8],
 }
 
+impl Stored<'_> {
+    /// Whether `pack` could have written it. The unpacker panics on what it could not have.
+    fn is_sound(&self) -> bool {
+        let (len, bits) = (self.len as usize, usize::from(self.bits));
+        matches!(bits, 0..=56 | 64) && len <= MAX_LEN && len * bits <= self.bytes.len() * 8
+    }
+}
+
 /// A number for each row. Rows past its end are unknown.
 #[derive(Clone, Copy)]
 pub(crate) struct Packed<'a> {
@@ -70,7 +81,10 @@ impl<'a> Packed<'a> {
 impl<'a> Cells<'a> {
     /// Empty bytes are a column that a segment does not have.
     pub(crate) fn decode(bytes: &'a [u8]) -> Result<Self, Damaged> {
-        if bytes.is_empty() { Ok(Self::default()) } else { Ok(postcard::from_bytes(bytes)?) }
+        let cells = if bytes.is_empty() { Self::default() } else { postcard::from_bytes(bytes)? };
+        let lanes = cells.lanes.iter().map(|(_, lane)| lane);
+        let is_sound = lanes.chain([&cells.codes, &cells.ends]).all(Stored::is_sound);
+        is_sound.then_some(cells).ok_or(Damaged)
     }
 
     pub(crate) fn lane_names(&self) -> impl Iterator<Item = &'a str> {
@@ -265,6 +279,21 @@ fn read_varint(bytes: &mut std::slice::Iter<u8>) -> Option<u64> {
     }
 }
 
+/// For the fuzzer: copies the first rows of a column without its checksum, as a merge would.
+pub(crate) fn copy_column(bytes: &[u8]) {
+    let Ok(cells) = Cells::decode(bytes) else { return };
+    let rows = Vec::from_iter(0..64);
+    let mut writer = ColumnWriter::default();
+    writer.copy(0, &cells, &rows);
+    let written = writer.encode().expect("a column can be written");
+    let copy = verify(&written).and_then(Cells::decode).expect("what is written is read");
+    for row in rows {
+        assert!(read_bins(copy.bytes()(row)).eq(read_bins(cells.bytes()(row))));
+        let [now, then] = [&copy, &cells].map(|it| it.words.get(it.codes().get(row) as usize));
+        assert_eq!(now, then);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -291,5 +320,16 @@ mod tests {
         assert!([0, 1, 3, 4].iter().all(|row| cells.bytes()(*row).is_empty()));
         bytes[40] ^= 1;
         assert!(verify(&bytes).is_err());
+    }
+
+    #[test]
+    fn numbers_that_cannot_be_unpacked_are_damage_whatever_the_checksum_says() {
+        for (bits, len, is_sound) in
+            [(8, 8, true), (8, 9, false), (57, 1, false), (65, 0, false), (0, u32::MAX, false)]
+        {
+            let codes = Stored { least: 0, bits, len, bytes: &[0; 8] };
+            let bytes = postcard::to_allocvec(&Cells { codes, ..Cells::default() }).unwrap();
+            assert_eq!(Cells::decode(&bytes).is_ok(), is_sound, "{len} of {bits} bits");
+        }
     }
 }

@@ -16,7 +16,7 @@ const KEY_BYTES: usize = 20;
 /// The end of a generated password cannot be guessed, if it has this many characters.
 const UNGUESSABLE_LENGTH: usize = 16;
 
-pub(super) struct Entry<'l> {
+pub(crate) struct Entry<'l> {
     pub(super) name: Option<&'l str>,
     /// Each way in which a caller may present it.
     pub(super) secrets: Vec<&'l str>,
@@ -24,7 +24,7 @@ pub(super) struct Entry<'l> {
 }
 
 /// The entries between commas and line breaks. A line that begins with `# ` is a comment.
-pub(super) fn parse(role: Role, list: &str) -> anyhow::Result<Vec<Entry<'_>>> {
+pub(crate) fn parse(role: Role, list: &str) -> anyhow::Result<Vec<Entry<'_>>> {
     let lines = list.split(['\r', '\n']).map(str::trim);
     let mut entries = Vec::new();
     for line in lines.filter(|line| *line != "#" && !line.starts_with("# ")) {
