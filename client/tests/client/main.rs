@@ -16,6 +16,8 @@ mod local_file;
 mod outage;
 mod privacy;
 mod proxies;
+#[rustfmt::skip]
+mod released_api;
 mod settings;
 mod starts;
 mod support;

@@ -9,7 +9,7 @@ pub(crate) mod tables;
 
 pub(crate) use bytes::{gzip, read_head, utf16};
 pub(crate) use database::Database;
-pub(crate) use process::{Collector, Output, command, run};
+pub(crate) use process::{Collector, Output, command, command_of, run};
 pub(crate) use reply::Reply;
 
 use std::time::{Duration, Instant};

@@ -1,5 +1,7 @@
 //! What each release wrote, in `tests/released/`, is still read. Those files are never changed.
 
+mod last_release;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -50,9 +52,19 @@ fn correct(line: &mut Value) {
     }
 }
 
+/// A collector with the manifests and the label that the release had.
+async fn serve(release: &Path, database: &Database) -> Collector {
+    let mut launch =
+        Collector::on(database).args(["--retention", "100y", "--label", "team=search"]);
+    for manifest in fs::read_dir(release.join("manifests")).into_iter().flatten() {
+        launch = launch.args(["--manifest", manifest.unwrap().path().to_str().unwrap()]);
+    }
+    launch.start().await
+}
+
 /// Serves a release's sessions, and expects the answers that the release gave, but for `except`.
 async fn check(release: &Path, database: &Database, except: &[&str]) {
-    let collector = Collector::on(database).args(["--retention", "100y"]).start().await;
+    let collector = serve(release, database).await;
     for mut line in lines(release.join("answers.jsonl")) {
         correct(&mut line);
         let (route, answer) = (line[0].as_str().unwrap(), &line[1]);
@@ -69,6 +81,16 @@ async fn check(release: &Path, database: &Database, except: &[&str]) {
     assert_eq!(collector.session(7).await["deployment"], stored["deployment"]);
     collector.report(&with(heartbeat, json!({ "sessionId": deleted }))).await;
     assert_eq!(collector.get(&format!("/api/v1/sessions/{deleted}")).await.status, 404);
+
+    // A week that was published is not drawn again. Release 0.1.0 could not publish.
+    if !release.ends_with("0.1.0") {
+        let output = run(command(database).args(["publish", "--output", "site"])).await;
+        assert_eq!(output.code, Some(0), "{output:?}");
+        let shares = |folder: &Path| fs::read_to_string(folder.join("shares.csv")).unwrap();
+        let (now, then) = (shares(&database.folder().join("site")), shares(release));
+        assert!(then.lines().count() > 1);
+        assert!(then.lines().all(|share| now.lines().any(|kept| kept == share)), "{now}");
+    }
 }
 
 fn released_database(release: &Path) -> Database {
@@ -121,20 +143,22 @@ async fn a_released_backup_is_restored() {
 #[tokio::test]
 async fn a_released_clients_envelopes_are_accepted_with_nothing_dropped() {
     for release in releases() {
-        let collector = Collector::start().await;
+        let collector = serve(&release, &Database::new().await).await;
         let envelopes = lines(release.join("envelopes.jsonl"));
         for envelope in &envelopes {
             collector.report(envelope).await;
         }
         assert_eq!(collector.json("/api/v1/quality").await["rows"], json!([]));
 
-        let route = format!("sessions/{}", envelopes[0]["sessionId"].as_str().unwrap());
         let answers = lines(release.join("answers.jsonl"));
-        let then = &answers.iter().find(|line| line[0] == route).unwrap()[1];
-        let now = collector.json(&format!("/api/v1/{route}")).await;
-        for part in ["system", "llm", "visualGen", "exit"] {
-            assert!(then[part].is_object());
-            assert_holds(&now[part], &then[part], part);
+        for envelope in &envelopes {
+            let route = format!("sessions/{}", envelope["sessionId"].as_str().unwrap());
+            let mut then = answers.iter().find(|line| line[0] == route).unwrap()[1].clone();
+            // These are the collector's own, and not the sender's.
+            for key in ["firstSeen", "lastSeen", "source"] {
+                then.as_object_mut().unwrap().remove(key);
+            }
+            assert_holds(&collector.json(&format!("/api/v1/{route}")).await, &then, &route);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The collector's binary, as a server or as a command.
 
+use std::path::Path;
 use std::process::ExitStatus;
 
 use hushbeat_test_support::{Process, collector};
@@ -15,9 +16,15 @@ use tokio::time::timeout;
 use super::reports::session_id;
 use super::{Database, EVENTS, PATIENCE, Reply, eventually};
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hushbeat-collector");
+
 /// The binary, set to `database` and run in its folder.
 pub(crate) fn command(database: &Database) -> Command {
-    let program = env!("CARGO_BIN_EXE_hushbeat-collector");
+    command_of(PROGRAM, database)
+}
+
+/// The same for another release's binary.
+pub(crate) fn command_of(program: impl AsRef<Path>, database: &Database) -> Command {
     let mut command = Command::from(collector::command(program, &database.url));
     command.current_dir(database.folder()).kill_on_drop(true);
     command
@@ -90,7 +97,12 @@ impl Collector {
     }
 
     pub(crate) fn on(database: &Database) -> Launch {
-        let mut command = command(database);
+        Self::of(PROGRAM, database)
+    }
+
+    /// With another release's binary.
+    pub(crate) fn of(program: impl AsRef<Path>, database: &Database) -> Launch {
+        let mut command = command_of(program, database);
         command.arg("serve");
         let database = database.clone();
         Launch { command, database }
