@@ -9,6 +9,7 @@ mod export;
 mod import;
 mod output_file;
 mod progress;
+mod publish;
 mod retention_flag;
 mod serve;
 
@@ -56,6 +57,7 @@ async fn dispatch(command: Command, webhook: Option<Webhook>) -> anyhow::Result<
     match command {
         Command::Serve(args) => serve::run(args, webhook).await.map(|()| ExitCode::SUCCESS),
         Command::Import(args) => import::run(args).await,
+        Command::Publish(args) => publish::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::Check(args) => check::run(args).await,
         Command::Export(args) => export::run(args).await.map(|()| ExitCode::SUCCESS),
     }

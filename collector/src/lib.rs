@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | `cli` | flags and commands |
 //! | `http` | connections, admission and every route |
+//! | `publish` | weekly shares with differential privacy, as a static site |
 //! | `transfer` | files in and out: import, backup and CSV |
 //! | `verdicts` | comparisons of releases, findings and their webhook |
 //! | `analytics` | dimensions, measures and queries, all derived from the store |
@@ -21,6 +22,7 @@ mod cli;
 pub mod fuzz;
 mod http;
 mod intake;
+mod publish;
 mod session;
 mod store;
 mod transfer;

@@ -16,6 +16,7 @@ mod writer;
 pub(crate) use self::backup::BackupLine;
 pub(crate) use self::checksum::checksum;
 pub(crate) use self::completeness::{Completeness, Incomplete};
+pub(crate) use self::csv::{cell as csv_cell, line as csv_line};
 pub(crate) use self::load::{Entry, Imported, load};
 pub(crate) use self::parquet::{ExportFolder, ParquetExport};
 pub(crate) use self::reader::SessionReader;

@@ -113,6 +113,11 @@ impl Dimension {
             .then(|| Self { values: metric.words(), ..dimension.in_group("metric") })
     }
 
+    /// One that stored parts have, whether or not a manifest still lists it.
+    pub(crate) fn stored_fact(name: &str) -> Self {
+        Self::new(name, Source::Fact, "")
+    }
+
     pub(crate) fn label(label: &OperatorLabel) -> Self {
         Self { values: vec![label.value().to_owned()], ..Self::label_key(label.key()) }
     }

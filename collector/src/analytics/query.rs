@@ -11,6 +11,7 @@ mod increases;
 mod largest;
 mod list;
 mod live;
+mod runs;
 mod tally;
 mod totals;
 
@@ -20,6 +21,7 @@ pub(crate) use self::ids::SelectedIds;
 pub(crate) use self::largest::Largest;
 pub(crate) use self::list::{Cursor, Order, Sort};
 pub(crate) use self::live::Live;
+pub(crate) use self::runs::Run;
 pub(crate) use self::tally::{Summary, Totals};
 use crate::store::StoreError;
 

@@ -44,6 +44,14 @@ Examples:
   hushbeat-collector export --output backup.jsonl.gz
   hushbeat-collector export --format parquet --output fleet --from 2026-11-04";
 
+const PUBLISH_HELP: &str = "\
+The site has weekly shares of versions, GPUs, models, quantization, features and declared choices,
+with noise that hides any one engine. Each finished week is drawn once, for all products, and kept
+in the database for ever, so import old reports first. Other files in the folder are left alone.
+
+Example:
+  hushbeat-collector publish --output site --product vllm";
+
 const CHECK_HELP: &str = "\
 It changes nothing, and `serve` may be running. The exit code is 1 if anything is damaged.
 
@@ -85,9 +93,26 @@ pub(crate) enum Command {
     /// Write every session to a file, to standard output, or to a folder of Parquet
     #[command(after_help = EXPORT_HELP)]
     Export(ExportArgs),
+    /// Write a static site of weekly shares that is safe to show to anyone
+    #[command(after_help = PUBLISH_HELP)]
+    Publish(PublishArgs),
     /// Read the whole database, and list what is damaged
     #[command(after_help = CHECK_HELP)]
     Check(CheckArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct PublishArgs {
+    #[command(flatten)]
+    pub(crate) database: DatabaseArg,
+
+    /// The folder that gets the site; it is made if it is missing. Example: site
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) output: PathBuf,
+
+    /// Show only this product; by default each has a page. Example: vllm
+    #[arg(long, value_name = "NAME")]
+    pub(crate) product: Option<String>,
 }
 
 #[derive(Args)]
@@ -102,6 +127,7 @@ impl Command {
             Self::Serve(args) => &args.database,
             Self::Import(args) => &args.database,
             Self::Export(args) => &args.database,
+            Self::Publish(args) => &args.database,
             Self::Check(args) => &args.database,
         }
     }

@@ -34,6 +34,17 @@ pub(super) async fn run(args: CheckArgs) -> anyhow::Result<ExitCode> {
         Err(cause) => report(format!("the file: {cause}")),
     }
 
+    match store.published_weeks().await {
+        Ok(weeks) => {
+            for (monday, cause) in
+                weeks.iter().filter_map(|(day, week)| Some((day, week.read().err()?)))
+            {
+                report(format!("the published week of {monday}: {cause}"));
+            }
+        }
+        Err(cause) => report(format!("the published weeks: {cause}")),
+    }
+
     let (mut sessions, mut last_id) = (0, String::new());
     loop {
         let ids = store.session_ids(last_id.clone(), WHOLE_SESSIONS).await;

@@ -28,6 +28,9 @@ const NO_MANIFEST: &str = "has reports of an unknown product, which are kept as 
 const OTHER_SECRET: &str = "has another hashing secret than this database, which keeps its own; \
                             the same private deployment or architecture may now count twice";
 
+const OTHER_WEEK: &str = "has other figures for a published week than this database, which keeps \
+                          its own; showing both would spend that week's privacy budget twice";
+
 const UNMARKED: &str = "does not mark its end, being from the API or from release 0.1.0, so its \
                         completeness cannot be checked";
 
@@ -128,6 +131,9 @@ impl Import {
         }
         if imported.secret_differs {
             progress.warn(OTHER_SECRET);
+        }
+        if imported.week_differs {
+            progress.warn(OTHER_WEEK);
         }
         if imported.oldest_ms.is_some_and(|oldest| oldest < self.retention.cutoff_ms(&self.store)) {
             progress.warn(format_args!(

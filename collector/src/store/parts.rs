@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::connection::Connection;
 use super::sql::{Row, Sql};
 use super::{Store, StoreError};
-use crate::session::{Day, Document, Part, PartId, Session};
+use crate::session::{Day, Document, METRIC_PREFIX, Part, PartId, PartKind, Session};
 
 pub(crate) type Parts = BTreeMap<PartId, Part>;
 
@@ -65,6 +65,21 @@ pub(crate) async fn load(
 }
 
 impl Store {
+    /// The dimension of each declared peak and choice that any session has.
+    pub(crate) async fn metric_dimensions(&self) -> Result<BTreeSet<String>, StoreError> {
+        let select = "SELECT id, kind, document FROM parts WHERE kind = ?";
+        let select = Sql::new(select, [serde_json::to_string(&PartKind::Details)?.into()]);
+        let mut names = BTreeSet::new();
+        for (_, part) in
+            self.database.query(select, |row| Ok(read_row(row).ok())).await?.iter().flatten()
+        {
+            part.for_each_fact(|name, _| {
+                names.extend(name.starts_with(METRIC_PREFIX).then(|| name.to_owned()));
+            });
+        }
+        Ok(names)
+    }
+
     /// The next `limit` parts that no session has begun to use since `idle_since`.
     pub(crate) async fn idle_parts(
         &self,

@@ -11,17 +11,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::checksum::checksum;
-use crate::session::{History, Liveness, Part, PartId, Secret, Session, SessionView, State};
+use crate::session::{Day, History, Liveness, Part, PartId, Secret, Session, SessionView, State};
+use crate::store::WeekDocument;
 
-/// The newest kind of line. Each line states the oldest version that can read it: 2 for a backup's
-/// start and end, and 1 for the rest.
-const VERSION: u64 = 2;
+/// The newest kind of line. Each line states the oldest version that can read it: 3 for a
+/// published week, 2 for a backup's start and end, and 1 for the rest.
+const VERSION: u64 = 3;
 
 #[derive(Debug)]
 pub(crate) enum BackupLine {
     Start,
     Secret(Secret),
     Deleted(String),
+    /// By its Monday.
+    PublishedWeek(Day, WeekDocument),
     Session(Session),
     End(Summary),
 }
@@ -51,6 +54,7 @@ enum Record {
     Start,
     Secret(String),
     Deleted(String),
+    PublishedWeek { monday: Day, document: WeekDocument },
     Session { state: Box<State>, days: History, parts: BTreeMap<PartId, Part> },
     End(Summary),
 }
@@ -104,6 +108,7 @@ impl BackupLine {
             Record::Start => Self::Start,
             Record::Secret(secret) => Self::Secret(Secret(secret)),
             Record::Deleted(id) => Self::Deleted(canonical(&id)?),
+            Record::PublishedWeek { monday, document } => Self::PublishedWeek(monday, document),
             Record::Session { state, days, parts } => {
                 let id = canonical(&session_id?)?;
                 if payload.id.is_some_and(|written| written != id) {
@@ -122,6 +127,9 @@ impl BackupLine {
             Self::Start => (2, Record::Start),
             Self::Secret(secret) => (1, Record::Secret(secret.0)),
             Self::Deleted(id) => (1, Record::Deleted(id)),
+            Self::PublishedWeek(monday, document) => {
+                (3, Record::PublishedWeek { monday, document })
+            }
             Self::Session(session) => {
                 view = Some(session.view(liveness));
                 id = Some(session.id);

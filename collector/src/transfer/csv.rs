@@ -104,14 +104,14 @@ pub(super) fn row(session: &Session, liveness: Liveness) -> Vec<u8> {
     line(columns().iter().map(|name| cell(value(name))))
 }
 
-fn line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+pub(crate) fn line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(cells).expect("a Vec takes any write");
     writer.into_inner().expect("a Vec takes any write")
 }
 
 /// A spreadsheet runs text that begins like a formula, unless an apostrophe goes first.
-fn cell(value: Option<&Value>) -> String {
+pub(crate) fn cell(value: Option<&Value>) -> String {
     match value {
         None | Some(Value::Null) => String::new(),
         Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {

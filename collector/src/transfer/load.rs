@@ -23,6 +23,8 @@ pub(crate) struct Imported {
     pub(crate) of_damaged_sessions: u64,
     /// The store had hashed with a secret of its own, and keeps it.
     pub(crate) secret_differs: bool,
+    /// The store had published other figures for some week, and keeps them.
+    pub(crate) week_differs: bool,
     /// The last moment of the oldest report or day.
     pub(crate) oldest_ms: Option<i64>,
 }
@@ -46,6 +48,9 @@ pub(crate) async fn load(
             Entry::Backup(BackupLine::Deleted(id)) => deleted.push(id),
             Entry::Backup(BackupLine::Secret(secret)) => {
                 imported.secret_differs |= !store.offer_secret(&secret).await?;
+            }
+            Entry::Backup(BackupLine::PublishedWeek(monday, document)) => {
+                imported.week_differs |= store.restore_week(monday, document).await?;
             }
             Entry::Backup(BackupLine::Start | BackupLine::End(_)) => continue,
         }

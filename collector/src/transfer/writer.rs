@@ -8,7 +8,7 @@ use super::listing::{Listing, Table};
 use super::reader::SessionReader;
 use crate::analytics::Filter;
 use crate::session::{Days, Session};
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, UnreadableWeek};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum ExportFormat {
@@ -77,6 +77,7 @@ impl Export {
                 self.stage = Stage::Deleted(Listing::new(Table::Tombstones));
                 BackupLine::Start.write(self.store.liveness(), &mut page);
                 self.write_secret(&mut page).await?;
+                self.write_published_weeks(&mut page).await?;
             }
             Stage::Start => {
                 self.stage = Stage::Sessions;
@@ -124,6 +125,25 @@ impl Export {
             Err(other) => return Err(other),
         }
         self.has_secret = true;
+        Ok(())
+    }
+
+    async fn write_published_weeks(&mut self, page: &mut Vec<u8>) -> Result<(), StoreError> {
+        match self.store.published_weeks().await {
+            Ok(weeks) => {
+                for (monday, document) in weeks {
+                    if matches!(document.read(), Err(UnreadableWeek::Damaged)) {
+                        self.note_damage(&format!("the published week of {monday} is damaged"));
+                    }
+                    // Even so, or a restored database would draw it again.
+                    self.write(BackupLine::PublishedWeek(monday, document), page);
+                }
+            }
+            Err(StoreError::Corrupt(_)) => {
+                self.note_damage("the published weeks are damaged, and left out")
+            }
+            Err(other) => return Err(other),
+        }
         Ok(())
     }
 

@@ -12,6 +12,7 @@ mod fleet_metrics;
 mod gpus;
 mod merge;
 mod parquet_export;
+mod publish;
 mod removal;
 mod segments;
 mod sessions;

@@ -29,7 +29,7 @@ async fn the_openapi_document_is_as_committed() {
 async fn the_help_is_as_committed() {
     let database = Database::sqlite();
     let mut text = String::new();
-    for name in [None, Some("serve"), Some("import"), Some("export")] {
+    for name in [None, Some("serve"), Some("import"), Some("export"), Some("publish")] {
         text += &run(command(&database).args(name).arg("--help")).await.stdout;
         text += "\n";
     }
