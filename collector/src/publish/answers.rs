@@ -13,8 +13,9 @@ pub(super) const ENGINES: &str = "engines";
 pub(super) const FEATURE_PREFIX: &str = "feature.";
 pub(super) const CHOICE_PREFIX: &str = "choice.";
 pub(super) const UNKNOWN: &str = "unknown";
-/// The one value of a feature's table.
+/// The values of a feature's table.
 pub(super) const ON: &str = "on";
+pub(super) const OFF: &str = "off";
 
 /// A table in which every engine has a value, if only `UNKNOWN`.
 pub(super) struct Fact {
@@ -130,8 +131,8 @@ impl Answers {
             counted.push((fact.table, Some(value.as_deref().unwrap_or(UNKNOWN))));
         }
         for (table, is_on) in in_turn(&self.features, FEATURES_A_DAY, day) {
-            counted.push((table.as_str(), None));
-            counted.extend(is_on.then_some((table.as_str(), Some(ON))));
+            let value = if *is_on { ON } else { OFF };
+            counted.extend([(table.as_str(), None), (table, Some(value))]);
         }
         for (table, label) in in_turn(&self.choices, CHOICES_A_DAY, day) {
             counted.extend([(table.as_str(), None), (table, Some(label.as_str()))]);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::answers::{ENGINES, FACTS, FEATURE_PREFIX};
+use super::answers::{ENGINES, FACTS, FEATURE_PREFIX, OFF, ON};
 use super::week::{DAYS, Week};
 use crate::store::{NoisyWeek, Subject};
 
@@ -49,7 +49,7 @@ pub(super) struct Table {
     pub(super) out_of: i64,
     /// A value whose noisy share was below this is left out.
     pub(super) least_share: f64,
-    /// The largest first, and `REST` last.
+    /// The largest first, and `REST` last. A feature has only `ON`.
     pub(super) rows: Vec<Row>,
 }
 
@@ -101,12 +101,14 @@ impl ProductWeek {
         let own_totals = counts().filter(|(of, _)| of.value.is_none() && of.table != ENGINES);
         let own_totals = own_totals.map(|(subject, total)| (subject.table.as_str(), *total));
         let totals = FACTS.iter().map(|fact| (fact.table, total)).chain(own_totals);
-        let tables = totals.filter(|(_, total)| is_enough(*total)).map(|(table, total)| {
+        let tables = totals.filter(|(_, total)| is_enough(*total)).filter_map(|(table, total)| {
             let values = counts().filter(|(subject, _)| subject.table == table);
             let values = values.filter_map(|(of, count)| Some((of.value.as_deref()?, *count)));
-            // What is left of a feature is off, not rare.
-            let has_rest = !table.starts_with(FEATURE_PREFIX);
-            (table.to_owned(), Table::new(noisy, total, values.collect(), has_rest))
+            let figures = match table.starts_with(FEATURE_PREFIX) {
+                true => Table::of_feature(noisy, total, values.collect())?,
+                false => Table::of_values(noisy, total, values.collect()),
+            };
+            Some((table.to_owned(), figures))
         });
         let margin = (MARGIN_DEVIATIONS * noisy.scale / DAYS as f64).ceil() as i64;
         Self { week, engines: a_day(total), margin, tables: tables.collect() }
@@ -114,32 +116,60 @@ impl ProductWeek {
 }
 
 impl Table {
-    fn new(noisy: &NoisyWeek, total: i64, mut values: Vec<(&str, i64)>, has_rest: bool) -> Self {
+    fn of_values(noisy: &NoisyWeek, total: i64, mut values: Vec<(&str, i64)>) -> Self {
         values.sort_by_key(|(value, count)| (-count, *value));
-        // The error of a ratio, to first order: the noise of the counts above the line, and that of
-        // the total in proportion to their share.
-        let margin = |counts: usize, share: f64| {
-            MARGIN_DEVIATIONS * noisy.scale * (counts as f64 + share * share).sqrt() / total as f64
-        };
-        let share = |count: i64| (count as f64 / total as f64).min(1.0);
-        let row = |value: &str, share, margin| Row {
-            value: value.to_owned(),
-            share: rounded(share),
-            margin: rounded(margin),
-        };
-        let rows = values.iter().map(|(value, n)| row(value, share(*n), margin(1, share(*n))));
+        let rows = values.iter().map(|(value, n)| Share::of(*n, 1, total).row(value, noisy));
         let mut rows = Vec::from_iter(rows);
-        let shown = share(values.iter().map(|(_, count)| count).sum());
-        let (rest, its_margin) = (1.0 - shown, margin(values.len(), shown));
+        let shown = Share::of(values.iter().map(|(_, count)| count).sum(), values.len(), total);
         // A smaller remainder may be noise alone.
-        if has_rest && rest > its_margin {
-            rows.push(row(REST, rest, its_margin));
-        }
-        Self { out_of: a_day(total), least_share: rounded(share(noisy.threshold)), rows }
+        rows.extend(Some(shown.remainder().row(REST, noisy)).filter(|row| row.share > row.margin));
+        let least_share = rounded(noisy.threshold as f64 / total as f64);
+        Self { out_of: a_day(total), least_share, rows }
+    }
+
+    /// Either of its two counts tells the share, and both together tell it more exactly.
+    fn of_feature(noisy: &NoisyWeek, total: i64, counts: BTreeMap<&str, i64>) -> Option<Self> {
+        let on = match (counts.get(ON), counts.get(OFF)) {
+            (Some(on), Some(off)) => Share::against(*on, *off),
+            (Some(on), None) => Share::of(*on, 1, total),
+            (None, off) => Share::of(*off?, 1, total).remainder(),
+        };
+        Some(Self { out_of: a_day(total), least_share: 0.0, rows: vec![on.row(ON, noisy)] })
     }
 
     pub(super) fn row(&self, value: &str) -> Option<&Row> {
         self.rows.iter().find(|row| row.value == value)
+    }
+}
+
+/// A ratio of noisy counts.
+struct Share {
+    share: f64,
+    /// Its standard deviation, to first order, if that of each count is 1.
+    deviation: f64,
+}
+
+impl Share {
+    /// `sum` adds up `counts` counts, and `total` is another.
+    fn of(sum: i64, counts: usize, total: i64) -> Self {
+        let share = (sum as f64 / total as f64).min(1.0);
+        Self { share, deviation: (counts as f64 + share * share).sqrt() / total as f64 }
+    }
+
+    /// The share of one count in its sum with another.
+    fn against(one: i64, other: i64) -> Self {
+        let total = (one + other) as f64;
+        let (share, rest) = (one as f64 / total, other as f64 / total);
+        Self { share, deviation: (share * share + rest * rest).sqrt() / total }
+    }
+
+    fn remainder(self) -> Self {
+        Self { share: 1.0 - self.share, ..self }
+    }
+
+    fn row(self, value: &str, noisy: &NoisyWeek) -> Row {
+        let margin = MARGIN_DEVIATIONS * noisy.scale * self.deviation;
+        Row { value: value.to_owned(), share: rounded(self.share), margin: rounded(margin) }
     }
 }
 

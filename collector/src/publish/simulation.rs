@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::answers::{Answers, ENGINES};
+use super::answers::{Answers, ENGINES, OFF};
 use super::census::Census;
 use super::figures::Figures;
 use super::noise::Noise;
@@ -66,7 +66,10 @@ fn errors(engines: usize, fleets: u64, draws: usize) -> Vec<(f64, bool)> {
             let figures = Figures::new(&kept, WEEK, None);
             for (Subject { table, value, .. }, count) in &exact {
                 let share = *count as f64 / *total(table).or(total(ENGINES)).unwrap() as f64;
-                let Some(value) = value.as_ref().filter(|_| share > 0.05) else { continue };
+                let Some(value) = value.as_ref().filter(|value| share > 0.05 && *value != OFF)
+                else {
+                    continue;
+                };
                 errors.push(match figures.products[0].latest().tables[table].row(value) {
                     Some(row) => {
                         let error = (row.share - share).abs();
@@ -103,7 +106,7 @@ fn shares_above_5_percent_of_1000_engines_are_within_two_points() {
 }
 
 #[test]
-#[ignore = "a measurement, which takes a minute"]
+#[ignore = "a measurement, which takes minutes"]
 fn accuracy_by_the_size_of_the_fleet() {
     let fleets = std::env::var("HUSHBEAT_TEST_FLEETS").map_or(5, |text| text.parse().unwrap());
     for (engines, target) in [(1000, 2.0), (10_000, 0.25), (100_000, 0.025)] {

@@ -210,7 +210,7 @@ impl<'a> Timeline<'a> {
         series.push(self.series("All others", "rest".to_owned(), |week| {
             let rows = week.tables.get(table)?.rows.iter();
             let is_other = |row: &&Row| row.value != UNKNOWN && !coloured.contains(&&*row.value);
-            // The margins' sum is more than the margin of the sum, whatever their noise shares.
+            // The sum of their margins errs on the wide side.
             let sums = rows.filter(is_other).map(|row| (row.share, row.margin));
             let (share, margin) = sums.reduce(|sum, more| (sum.0 + more.0, sum.1 + more.1))?;
             let (text, margin) = wording::share(&Row { value: String::new(), share, margin });
@@ -223,12 +223,15 @@ impl<'a> Timeline<'a> {
         let bars = newest.rows.iter().map(|row| Bar::new(name(&row.value), row, longest));
         let mut bars = Vec::from_iter(bars);
         bars.sort_by_key(|bar| bar.is_apart);
-        let (engines, least) = (wording::count(newest.out_of), wording::hidden(newest.least_share));
+        let (engines, least) =
+            (wording::count(newest.out_of), (100.0 * newest.least_share * 10.0).ceil() / 10.0);
         Some(Section {
             title: title.to_owned(),
             chart: Chart::stacked(&self.weeks, &series),
             bars,
-            note: format!("Of about {engines} engines{whose}. A value under {least} is not named."),
+            note: format!(
+                "Of about {engines} engines{whose}. Values under {least}% are not named."
+            ),
         })
     }
 
@@ -249,28 +252,18 @@ impl<'a> Timeline<'a> {
 
     fn features(&self) -> Option<Section> {
         let reported = FEATURES.iter().filter_map(|(name, title, _)| {
-            Some((*title, self.latest.tables.get_key_value(&format!("{FEATURE_PREFIX}{name}"))?))
+            let table = format!("{FEATURE_PREFIX}{name}");
+            Some((*title, self.latest.tables.get(&table)?.row(ON)?, table))
         });
         let mut reported = Vec::from_iter(reported);
-        let share = |table: &Table| table.row(ON).map_or(0.0, |row| row.share);
-        reported.sort_by(|(_, (_, a)), (_, (_, b))| share(b).total_cmp(&share(a)));
+        reported.sort_by(|(_, a, _), (_, b, _)| b.share.total_cmp(&a.share));
         let series = (1..=COLOURS).zip(&reported);
         let series =
-            series.map(|(n, (title, (name, _)))| self.shares(title, n.to_string(), name, ON));
-        let mut series = Vec::from_iter(series);
-        series.retain(|one| one.points.iter().any(Option::is_some));
-        let bars = reported.iter().map(|(title, (_, table))| match table.row(ON) {
-            Some(row) => Bar::new(title, row, 1.0),
-            None => Bar {
-                name: (*title).to_owned(),
-                text: format!("under {}", wording::hidden(table.least_share)),
-                length: "0".to_owned(),
-                is_apart: true,
-                ..Bar::default()
-            },
-        });
+            series.map(|(n, (title, _, table))| self.shares(title, n.to_string(), table, ON));
+        let series = Vec::from_iter(series);
+        let bars = reported.iter().map(|(title, row, _)| Bar::new(title, row, 1.0));
         (!reported.is_empty()).then(|| Section {
-            title: "Feature".to_owned(),
+            title: "Features".to_owned(),
             chart: Chart::of_shares(&self.weeks, &series),
             bars: bars.collect(),
             note: "Each share is of the engines that report that feature, on or off.".to_owned(),

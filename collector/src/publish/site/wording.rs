@@ -32,11 +32,6 @@ pub(super) fn share(row: &Row) -> (String, String) {
     (format!("{:.digits$}%", row.share * 100.0), format!("± {margin:.digits$}"))
 }
 
-/// What is said of a share that is too small to show.
-pub(super) fn hidden(least_share: f64) -> String {
-    format!("about {}%", (least_share * 1000.0).ceil() / 10.0)
-}
-
 pub(super) fn value<'a>(table: &str, value: &'a str) -> &'a str {
     match (table, value) {
         (_, REST) => "Rarer values",

@@ -116,10 +116,10 @@ async fn shares_are_of_finished_weeks_and_unknown_is_not_off() {
         ("gpu", "unknown", 0.5),
         ("quantization", "none", 0.5),
         ("feature.prefix_caching", "on", 1.0),
+        ("feature.lora", "on", 0.0),
     ] {
         assert_share(&weeks[1], table, value, exact);
     }
-    assert_eq!(weeks[1]["tables"]["feature.lora"]["rows"], json!([]));
 }
 
 #[tokio::test]
