@@ -13,7 +13,7 @@ pub(super) use self::catalog::{
     delete, headers, insert, read_column, read_keys, read_whole, with_keys,
 };
 pub(crate) use self::codec::copy_column;
-pub(super) use self::codec::{Cells, UNKNOWN, Words, read_bins, verify};
+pub(super) use self::codec::{Cells, Packed, UNKNOWN, Words, read_bins, verify};
 pub(super) use self::columns::{
     AMOUNTS, Column, Flag, ID_LANES, Number, PART_LANES, PEAKS, SATURATED, layout,
 };

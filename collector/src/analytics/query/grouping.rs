@@ -63,17 +63,13 @@ impl Selector {
 
     /// The positions of the selected rows.
     pub(super) fn select(&self, frame: &Frame) -> Result<Vec<u32>, StoreError> {
-        let mut rows = Vec::from_iter(0..frame.len() as u32);
+        // A page's queries mostly have the same terms.
+        let terms = Vec::from_iter(self.terms.iter().map(|(of, wanted)| (&of.name, wanted)));
+        let shared = frame.shared(format!("rows with {terms:?}"), || self.rows_with_terms(frame));
+        let mut rows = shared?.to_vec();
         if let Some(bit) = self.coverage_bit {
             let coverage = frame.numbers(Number::COVERAGE)?;
             keep(&mut rows, |row| coverage[row] & bit != 0);
-        }
-        for (dimension, wanted) in &self.terms {
-            let labels = frame.labels(dimension)?;
-            let words = [None].into_iter().chain(labels.words.iter().map(Some));
-            let is_wanted = words.map(|word| wanted.iter().any(|one| one.as_deref() == word));
-            let is_wanted = Vec::from_iter(is_wanted);
-            keep(&mut rows, |row| is_wanted[labels.codes[row] as usize]);
         }
         if let (from, to) = self.first_seen
             && from.or(to).is_some()
@@ -98,6 +94,18 @@ impl Selector {
         if let Some(wanted) = &self.ids {
             let ids = session_ids(frame.facts()?)?;
             keep(&mut rows, |row| wanted.contains(&ids[row]));
+        }
+        Ok(rows)
+    }
+
+    fn rows_with_terms(&self, frame: &Frame) -> Result<Vec<u32>, StoreError> {
+        let mut rows = Vec::from_iter(0..frame.len() as u32);
+        for (dimension, wanted) in &self.terms {
+            let labels = frame.labels(dimension)?;
+            let words = [None].into_iter().chain(labels.words.iter().map(Some));
+            let is_wanted = words.map(|word| wanted.iter().any(|one| one.as_deref() == word));
+            let is_wanted = Vec::from_iter(is_wanted);
+            keep(&mut rows, |row| is_wanted[labels.codes[row] as usize]);
         }
         Ok(rows)
     }

@@ -155,25 +155,25 @@ impl Contribution {
 
     pub(super) fn of_rows(frame: &Frame) -> Result<Rc<Vec<Self>>, StoreError> {
         frame.shared("contributions".to_owned(), || {
-            let ends = frame.ends.lanes(&Column::Amounts, AMOUNTS)?;
-            let bases = frame.bases.lanes(&Column::Amounts, AMOUNTS)?;
-            let [saturated] = frame.ends.lanes(&Column::Amounts, [SATURATED])?;
+            let loaded = [frame.ends.load(&Column::Amounts)?, frame.bases.load(&Column::Amounts)?];
+            let (end_cells, base_cells) = (loaded[0].decode()?, loaded[1].decode()?);
+            let (ends, bases) =
+                (frame.ends.reader(&end_cells, AMOUNTS), frame.bases.reader(&base_cells, AMOUNTS));
+            let (saturated, peaks) =
+                (frame.ends.reader(&end_cells, [SATURATED]), frame.ends.reader(&end_cells, PEAKS));
             let (flags, first_days) =
                 (frame.numbers(Number::FLAGS)?, frame.numbers(Number::FIRST_DAY)?);
             let deployments = frame.numbers(Number::DEPLOYMENT_HASH)?;
-            // A series shows none of these.
-            let (statuses, reporting, peaks) = match frame.span.is_daily {
+            // A series shows neither these nor the peaks.
+            let (statuses, reporting) = match frame.span.is_daily {
                 true => Default::default(),
-                false => (
-                    frame.statuses()?,
-                    frame.reporting_now()?,
-                    frame.ends.lanes(&Column::Amounts, PEAKS)?,
-                ),
+                false => (frame.statuses()?, frame.reporting_now()?),
             };
             let contribution = |row: usize| {
                 let (flags, days) = (flags[row], frame.days.get(row));
+                let (ends, bases) = (ends(row), bases(row));
                 let increases = std::array::from_fn(|amount| {
-                    let (end, base) = (ends[amount][row], bases[amount][row]);
+                    let (end, base) = (ends[amount], bases[amount]);
                     // What another session also reports is zero here, so that it counts once.
                     let counts =
                         if amount == 1 { Flag::CountsErrors } else { Flag::CountsRequests };
@@ -188,7 +188,7 @@ impl Contribution {
                     status: statuses.get(row).copied().unwrap_or_default(),
                     is_reporting: reporting.get(row).copied().unwrap_or_default(),
                     has_deployment: deployments[row] != UNKNOWN,
-                    is_saturated: saturated[row] != UNKNOWN,
+                    is_saturated: saturated(row) != [UNKNOWN],
                     increases,
                 };
                 let follows_gap = days.is_some_and(|(day, base)| {
@@ -199,7 +199,7 @@ impl Contribution {
                     sums: std::array::from_fn(|at| {
                         increases.get(at).unwrap_or(&gap_requests).unwrap_or(0)
                     }),
-                    peaks: peaks.each_ref().map(|peaks| peaks.get(row).copied().unwrap_or(UNKNOWN)),
+                    peaks: if days.is_some() { [UNKNOWN; PEAKS.len()] } else { peaks(row) },
                     counts: counts_of(&session),
                 }
             };

@@ -139,6 +139,13 @@ impl FrameRows {
         latest
     }
 
+    fn reserve(&mut self, rows: usize) {
+        self.slots.reserve(rows);
+        for refs in [&mut self.heads, &mut self.ends, &mut self.bases] {
+            refs.reserve(rows);
+        }
+    }
+
     #[inline]
     fn push(&mut self, slot: Slot, head: RowRef, end: RowRef, base: RowRef) {
         self.slots.push(slot);
@@ -223,6 +230,7 @@ impl<'s> Cohort<'s> {
         let bases = rows.latest_by_slot(self.latest_within(Day::BASELINE.0..span.first)?);
         let unfinished = if last_day > span.last { span.first..span.last + 1 } else { 0..0 };
         let ends = rows.latest_by_slot(self.latest_within(unfinished)?);
+        rows.reserve(self.heads.len());
         for &(slot, last_day, head) in &self.heads {
             let of = |latest: &[Dated]| latest.get(usize::from(slot)).unwrap_or(&NO_ROW).0;
             let end = if i64::from(last_day) > span.last { of(&ends) } else { head };
@@ -249,7 +257,12 @@ impl<'s> Cohort<'s> {
                 rows.days.push((end.1, base.1));
             }
         };
-        rows.add_history(self.history(days.clone(), None)?, &mut push);
+        let history = self.history(days.clone(), None)?;
+        let most =
+            self.heads.len() + history.iter().map(|(_, of)| of.keys.slots.len()).sum::<usize>();
+        rows.reserve(most);
+        rows.days.reserve(most);
+        rows.add_history(history, &mut push);
         for &(slot, last_day, head) in &self.heads {
             if days.contains(&last_day.into()) {
                 push(&mut rows, slot, (head, last_day));

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use crate::analytics::segment::{
-    self, Cells, Column, FactsBuilder, Keys, Kind, SegmentBuilder, UNKNOWN, verify,
+    self, Cells, Column, FactsBuilder, Keys, Kind, Packed, SegmentBuilder, UNKNOWN, verify,
 };
 use crate::analytics::worker::Snapshot;
 use crate::session::{Damaged, Session, Usage};
@@ -159,6 +159,22 @@ impl<'s> Rows<'s> {
         let number =
             |at: &RowRef| lanes.get(at.source as usize).map_or(UNKNOWN, |of| of.get(at.row));
         self.refs.iter().map(number).collect()
+    }
+
+    /// From a row to its numbers in some lanes of a column that `load` gave. Unlike `lanes` it
+    /// makes no lists, which for a large frame cost more in page faults than the reading does.
+    pub(in crate::analytics) fn reader<'c, const N: usize>(
+        &'c self,
+        cells: &[Cells<'c>],
+        lanes: [&str; N],
+    ) -> impl Fn(usize) -> [i64; N] + use<'c, N> {
+        let sources: Vec<[Packed; N]> =
+            cells.iter().map(|cells| lanes.map(|lane| cells.lane(lane))).collect();
+        let refs = self.refs.as_slice();
+        move |row| match sources.get(refs[row].source as usize) {
+            Some(lanes) => std::array::from_fn(|lane| lanes[lane].get(refs[row].row)),
+            None => [UNKNOWN; N],
+        }
     }
 
     /// Each row's numbers in some lanes of a column.
