@@ -47,7 +47,7 @@ fn awkward_fleet() -> Vec<Value> {
         let queue = Vec::from_iter((1..=day).map(|since: u32| [20 + since, 1 + day - since]));
         let metrics = json!({
             "requests": n, "generatedTokens": u64::from(n) * 2, "errors": { "client": day },
-            "finishReason": { "stop": n }, "peakQueuedRequests": day,
+            "finishReason": { "stop": n }, "peakNumQueuedRequests": day,
             "latencySec": { "queue": queue, "total": [[200, day]] },
         });
         envelope_at(&march(day), session, [llm_usage(day, metrics, json!({ "disaggRole": role }))])
