@@ -5,6 +5,7 @@ mod contrast;
 mod coverage;
 mod findings;
 mod judgement;
+mod levels;
 mod measures;
 mod outage;
 mod releases;

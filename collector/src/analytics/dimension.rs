@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{
-    DisaggRole, FailedComponent, IngressPoint, LifecyclePhase, Manifests, Metric, ModelComponent,
-    OperatorLabel, RuntimeKind, SchemaVersion, Vocabulary,
+    DisaggRole, FailedComponent, IngressPoint, Level, LifecyclePhase, Manifests, Metric,
+    ModelComponent, OperatorLabel, RuntimeKind, SchemaVersion, Vocabulary,
 };
 use serde_json::Value;
 
@@ -228,6 +228,9 @@ fn of_sessions() -> Vec<Dimension> {
         Dimension::new("plausible", Source::Json(plausible),
             "Whether its usage can be true for its duration. Pages and verdicts leave out the rest.")
             .only(["true", "false"]),
+        text("level", |s| Some(s.state.level().label().into()),
+            "How much it shares. Below `full`, its usage is unknown or a lower bound.")
+            .only(labels::<Level>()),
         text("failedComponent", |s| Some(s.state.failed_component()?.into()),
             "Whether building a pipeline has failed.").of::<FailedComponent>().in_group(visual_gen),
         Dimension::new(Pipeline::LOAD_FIELD, Source::Json(load), "Seconds of loading.")

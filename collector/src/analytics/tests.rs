@@ -69,6 +69,9 @@ impl World {
         if session.is_multiple_of(2) {
             *own = with(own.take(), json!({ "runtimeKind": "llm", "visualGen": null }));
         }
+        if session % 7 == 1 {
+            own["level"] = self.pick(&["coarse", "coarse", "inventory"]).into();
+        }
         let ending = json!({
             "terminationKind": self.pick(&["clean", "exception", "signal"]),
             "lifecyclePhase": self.pick(&["serving", "model_initialization"]),

@@ -29,28 +29,40 @@ fn encode(value: &impl Serialize) -> Result<Vec<u8>, Damaged> {
     Ok(postcard::to_extend(&(VERSION, value), Vec::with_capacity(USUAL_BYTES))?)
 }
 
-/// The value, and the trailer after it, which is empty in a record of the first release.
-fn decode<T: DeserializeOwned, E: DeserializeOwned + Default>(
-    bytes: &[u8],
-) -> Result<(T, E), Damaged> {
-    match bytes.split_first() {
-        Some((&VERSION, value)) => match postcard::take_from_bytes(value)? {
-            (value, []) => Ok((value, E::default())),
-            (value, trailer) => Ok((value, postcard::from_bytes(trailer)?)),
-        },
-        _ => Err(Damaged),
+/// The value, and the trailer after it.
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, Trailer<'_>), Damaged> {
+    let Some((&VERSION, bytes)) = bytes.split_first() else {
+        return Err(Damaged);
+    };
+    let (value, trailer) = postcard::take_from_bytes(bytes)?;
+    Ok((value, Trailer(trailer)))
+}
+
+/// The fields that were added since the first release, in that order. An older record ends sooner.
+struct Trailer<'a>(&'a [u8]);
+
+impl Trailer<'_> {
+    fn take<T: DeserializeOwned + Default>(&mut self) -> Result<T, Damaged> {
+        if self.0.is_empty() {
+            return Ok(T::default());
+        }
+        let (field, rest) = postcard::take_from_bytes(self.0)?;
+        self.0 = rest;
+        Ok(field)
     }
 }
 
 impl Session {
     /// Encodes the state and the newest usage. Earlier days and parts are stored apart.
     pub(crate) fn to_record(&self) -> Result<Vec<u8>, Damaged> {
-        encode(&(&self.state, self.usage(), &self.state.details.0, &self.usage().declared.0))
+        let (state, usage) = (&self.state, self.usage());
+        encode(&(state, usage, &state.details.0, &usage.declared.0, &state.level.0))
     }
 
     pub(crate) fn from_record(id: String, record: &[u8]) -> Result<Self, Damaged> {
-        let ((mut state, mut usage), trailer): ((Box<State>, Box<Usage>), _) = decode(record)?;
-        (state.details.0, usage.declared.0) = trailer;
+        let ((mut state, mut usage), mut trailer): ((Box<State>, Box<Usage>), _) = decode(record)?;
+        (state.details.0, usage.declared.0) = trailer.take()?;
+        state.level.0 = trailer.take()?;
         let is_id = id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
         let is_moment = |moment_ms| (0..=Timestamp::MAX.as_millisecond()).contains(&moment_ms);
         if !is_id || !is_moment(state.first_seen_ms) || !is_moment(state.last_seen_ms) {
@@ -67,8 +79,8 @@ impl Usage {
     }
 
     pub(crate) fn from_record(record: &[u8]) -> Result<Box<Self>, Damaged> {
-        let (mut usage, trailer): (Box<Self>, _) = decode(record)?;
-        usage.declared.0 = trailer;
+        let (mut usage, mut trailer): (Box<Self>, _) = decode(record)?;
+        usage.declared.0 = trailer.take()?;
         Ok(usage)
     }
 }

@@ -3,7 +3,8 @@
 mod builder;
 
 use hushbeat_schemas::{
-    DeploymentId, Envelope, Event, IngressPoint, OTHER, Parsed, SessionId, Version, Vocabulary,
+    DeploymentId, Envelope, Event, IngressPoint, Level, OTHER, Parsed, SessionId, Version,
+    Vocabulary,
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -104,10 +105,12 @@ impl Report {
                     version: known(envelope.version.as_str()),
                     schema: known(envelope.schema_version.label()).filter(|_| !is_plain),
                 };
+                let level = level_of(envelope);
                 let sessions = ranked_events(envelope).map(|(rank, event)| {
                     let mut builder =
                         SessionBuilder::new(&self.arrival, sender.clone(), rank, secret);
                     builder.add_event(event);
+                    builder.apply_level(level);
                     builder.finish(self.id)
                 });
                 sessions.reduce(|mut session, next| {
@@ -156,6 +159,15 @@ impl Report {
         }
         builder.finish(self.id)
     }
+}
+
+/// Only `hushbeat_usage` states it, and it holds for the other events of its envelope too.
+fn level_of(envelope: &Envelope) -> Level {
+    let levels = envelope.events.iter().filter_map(|event| match event {
+        Event::Usage(usage) => Some(usage.level),
+        _ => None,
+    });
+    levels.min().unwrap_or_default()
 }
 
 /// Each event with its rank: after an exit's finality and the envelope's ordinal, the contract's

@@ -1,6 +1,8 @@
 //! What is known of a session, apart from its usage. It is stored: see `record` before any change.
 
-use hushbeat_schemas::{DisaggRole, LifecyclePhase, RuntimeKind, TerminationKind, Vocabulary};
+use hushbeat_schemas::{
+    DisaggRole, Level, LifecyclePhase, RuntimeKind, TerminationKind, Vocabulary,
+};
 use serde::{Deserialize, Serialize};
 
 use super::counters::{LlmStarts, VisualGenStarts};
@@ -40,6 +42,9 @@ pub(crate) struct State {
     pub(crate) exit: Newest<Exit>,
     #[serde(skip_serializing_if = "InTrailer::is_absent")]
     pub(crate) details: InTrailer<PartId>,
+    /// Absent at the full level.
+    #[serde(skip_serializing_if = "InTrailer::is_absent")]
+    pub(crate) level: InTrailer<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -138,7 +143,8 @@ impl State {
             visual_gen_config,
             visual_gen_counters,
             exit,
-            details
+            details,
+            level
         );
     }
 
@@ -152,6 +158,11 @@ impl State {
 
     pub(crate) fn schema_version(&self) -> Option<&str> {
         self.sender.get()?.schema.as_deref()
+    }
+
+    /// A sender that knows no levels holds nothing back by one, and so is at `full`.
+    pub(crate) fn level(&self) -> Level {
+        self.level.0.text().map_or(Level::Full, Level::from_text)
     }
 
     pub(crate) fn runtime_kind(&self) -> RuntimeKind {

@@ -188,6 +188,15 @@ impl Usage {
             && self.declared >= *declared
     }
 
+    pub(super) fn forget_runtimes_without_requests(&mut self) {
+        let Self { llm, llm_bins, visual_gen, visual_gen_bins, .. } = self;
+        for (totals, bins) in [(llm, llm_bins), (visual_gen, visual_gen_bins)] {
+            if totals.get().is_some_and(|totals| totals.requests == 0) {
+                (*totals, *bins) = Default::default();
+            }
+        }
+    }
+
     fn runtime_totals(&self) -> impl Iterator<Item = &RuntimeTotals> {
         self.llm.get().into_iter().chain(self.visual_gen.get())
     }

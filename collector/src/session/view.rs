@@ -59,6 +59,8 @@ pub(crate) struct SessionView {
     schema_version: Option<String>,
     /// `llm`, `visual_gen`, `mixed` or `unknown`.
     runtime_kind: &'static str,
+    /// `full`, `coarse` or `inventory`. Below `full`, its usage is null or a lower bound.
+    level: &'static str,
     /// `live`, `silent` or `exited`. Silent is not crashed.
     status: &'static str,
     #[schema(format = DateTime)]
@@ -152,6 +154,7 @@ impl Session {
             version: owned(state.version()),
             schema_version: owned(state.schema_version()),
             runtime_kind: state.runtime_kind().label(),
+            level: state.level().label(),
             status: STATUSES[liveness.status(state.last_seen_ms, state.awaited_interval_ms())],
             first_seen: format_moment(state.first_seen_ms),
             last_seen: format_moment(state.last_seen_ms),
@@ -169,8 +172,14 @@ impl Session {
             llm: (state.used_llm)
                 .then(|| RuntimeView::new(llm, state.llm_counters.get(), usage.llm.get())),
             visual_gen: state.used_visual_gen.then(|| {
-                let counters = state.visual_gen_counters.get();
-                RuntimeView::new(self.pipeline(), counters, usage.visual_gen.get())
+                let (counters, totals) = (state.visual_gen_counters.get(), usage.visual_gen.get());
+                let mut view = RuntimeView::new(self.pipeline(), counters, totals);
+                // The peaks stand among the counters, but are held back with the rest of the usage.
+                if let (Some(counters), None) = (&mut view.counters, totals) {
+                    counters["peakNumQueuedRequests"] = Value::Null;
+                    counters["peakNumActiveRequests"] = Value::Null;
+                }
+                view
             }),
             exit: exit.map(|mut exit| {
                 if let Some(component) = state.failed_model_component.text() {

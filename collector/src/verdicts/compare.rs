@@ -7,9 +7,9 @@ use super::contrast::{Doubt, Verdict};
 use super::coverage::{self, Coverage, Unjudged};
 use super::judgement::{self, Level, Test};
 use super::measures::{self, Family};
-use super::outage;
 use super::releases::{Choice, Release, Releases};
 use super::wording::{self, counted, percent};
+use super::{levels, outage};
 use crate::analytics::{Batch, Evidence, Filter, Measure, Scan};
 use crate::store::{Store, StoreError};
 
@@ -162,13 +162,14 @@ pub(super) async fn compare_releases(
     let measures = measures::of_releases(outage::find(store, &sides[0]).await?);
     let batch = Batch::new(store);
     let (before, after, left_out) = (
-        batch.scan().evidence(&sides[0], &measures),
-        batch.scan().evidence(&sides[1], &measures),
+        batch.scan().evidence(&sides[0], &measures, 0),
+        batch.scan().evidence(&sides[1], &measures, 0),
         batch.scan().summary(&left_out),
     );
     let (before, after, left_out, ()) = tokio::join!(before, after, left_out, batch.run());
     comparison.implausible_sessions = left_out?.totals.sessions;
-    comparison.judge(&measures, &[before?, after?], [&baseline, &candidate]);
+    let evidence = levels::even_out(store, &sides, &measures, [before?, after?]).await?;
+    comparison.judge(&measures, &evidence, [&baseline, &candidate]);
     Ok(comparison)
 }
 
@@ -184,7 +185,8 @@ impl Comparison {
     }
 
     fn sentences(&self, tests: &[Test], [baseline, candidate]: [&str; 2]) -> Vec<String> {
-        let Coverage { pairs, judged_pairs, judged_share, not_reported } = &self.coverage;
+        let Coverage { pairs, judged_pairs, judged_share, not_reported, held_back } =
+            &self.coverage;
         let mut sentences = vec![match self.verdict {
             Verdict::Worse => format!("{candidate} is worse than {baseline}."),
             Verdict::Better => format!("{candidate} is better than {baseline}."),
@@ -216,6 +218,12 @@ impl Comparison {
         if !not_reported.is_empty() {
             let nouns = Vec::from_iter(not_reported.iter().map(|family| family.noun()));
             sentences.push(format!("Neither version has data on {}.", nouns.join(" or ")));
+        }
+        if *held_back > 0 {
+            let deployments = counted(*held_back, "deployment");
+            sentences.push(format!(
+                "A lower level holds back the errors and latency of {deployments} of {candidate}."
+            ));
         }
         if self.implausible_sessions > 0 {
             let sessions = counted(self.implausible_sessions as u64, "session");

@@ -34,7 +34,7 @@ pub(super) enum Doubt {
     Inconclusive,
     /// A slowdown could hide within the engine's latency buckets.
     CoarseBuckets,
-    /// The senders cannot see it, or have not said.
+    /// The senders cannot see it, hold it back, or have not said.
     Unobserved,
     /// An unknown or unlisted model may be many models.
     MixedModels,
@@ -104,8 +104,9 @@ impl Contrast {
             None => (p_worse(family, &strata), p_better(family, &strata)),
             Some(_) => (1.0, 1.0),
         };
-        // Every fleet has a few sessions whose start or end is unknown.
-        let tolerated = if family.is_event() { candidate.deployments() } else { 0 };
+        // Every fleet has a few sessions whose start or end is unknown, or that hold usage back.
+        let expected = if family.is_event() { candidate.unseen } else { candidate.held_back };
+        let tolerated = expected.min(candidate.deployments());
         let is_partly_unseen = candidate.unseen > tolerated;
         let sides = if strata.is_empty() { all } else { paired };
         Self { family, sides, low, high, obstacle, is_partly_unseen, p_worse, p_better }

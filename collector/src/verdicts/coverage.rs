@@ -20,8 +20,9 @@ pub(super) struct Unjudged {
     pub(super) gpu_name: Option<String>,
     measures: Vec<Family>,
     reason: Doubt,
-    /// The candidate's, on this model and GPU.
-    requests: u64,
+    /// The candidate's, on this model and GPU. Null if they are held back.
+    #[schema(required)]
+    requests: Option<u64>,
     deployments: u64,
 }
 
@@ -32,10 +33,13 @@ pub(super) struct Unjudged {
 pub(super) struct Coverage {
     pub(super) pairs: u64,
     pub(super) judged_pairs: u64,
-    /// The judged pairs' share of its requests or, if it reports none, of its deployments.
+    /// The judged pairs' share of its requests or, if it reports none, of its deployments. One that
+    /// holds its usage back counts as an average one.
     pub(super) judged_share: f64,
     /// Measures of which neither version reports anything.
     pub(super) not_reported: Vec<Family>,
+    /// The candidate's deployments whose level has let none of their usage through.
+    pub(super) held_back: u64,
 }
 
 impl Coverage {
@@ -49,16 +53,22 @@ impl Coverage {
             (test.family(), test.level) == (Family::FailedStarts, Level::All)
                 && test.verdict().is_ok()
         });
-        let has_requests = candidate.requests.values().any(|requests| *requests > 0);
+        let all_requests: f64 = candidate.traffic.values().map(|cell| cell.requests as f64).sum();
+        let sizes = candidate.traffic.keys().filter_map(|cell| deployments(candidate, cell));
+        let reporting: u64 = sizes.map(|(all, held_back)| all - held_back).sum();
+        let mean_requests = all_requests / reporting.max(1) as f64;
         let (mut coverage, mut unjudged) = (Self::default(), Vec::new());
         let (mut traffic, mut judged_traffic) = (0.0, 0.0);
         for (cell, tests) in by_cell {
-            let samples = candidate.samples.iter().filter_map(|samples| samples.get(cell));
-            let deployments = samples.map(|sample| sample.deployments() + sample.unseen).max();
-            let Some(deployments) = deployments else { continue };
-            let requests = candidate.requests.get(cell).copied().unwrap_or(0);
+            let Some((deployments, held_back)) = deployments(candidate, cell) else { continue };
+            let requests = candidate.traffic.get(cell).map_or(0, |cell| cell.requests);
             let doubts = doubts(&tests, are_starts_judged);
-            let weight = if has_requests { requests } else { deployments } as f64;
+            let weight = match all_requests > 0.0 {
+                true => requests as f64 + held_back as f64 * mean_requests,
+                false => deployments as f64,
+            };
+            let requests = (requests > 0 || held_back == 0).then_some(requests);
+            coverage.held_back += held_back;
             coverage.pairs += 1;
             traffic += weight;
             if doubts.is_empty() {
@@ -96,6 +106,13 @@ impl Coverage {
             Verdict::Same
         }
     }
+}
+
+/// The cell's deployments, and those of them whose usage is held back. `None` if it has no sample.
+fn deployments(side: &Evidence, cell: &Cell) -> Option<(u64, u64)> {
+    let samples = side.samples.iter().filter_map(|samples| samples.get(cell));
+    let sizes = samples.map(|sample| (sample.deployments() + sample.unseen, sample.held_back));
+    sizes.reduce(|most, next| (most.0.max(next.0), most.1.max(next.1)))
 }
 
 /// A measure that looks worse over the whole fleet, without proof.

@@ -85,7 +85,7 @@ impl Fleet {
                 };
                 let sample = samples.entry(cell.clone()).or_default();
                 let value = Moments::of(value);
-                *sample = sample.plus(Sample { low: value, high: value, unseen: 0 });
+                *sample = sample.plus(Sample { low: value, high: value, ..Sample::default() });
             }
         }
         Evidence { samples, ..Evidence::default() }

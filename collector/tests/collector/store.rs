@@ -10,6 +10,7 @@ mod declared;
 mod filters;
 mod fleet_metrics;
 mod gpus;
+mod levels;
 mod merge;
 mod parquet_export;
 mod publish;

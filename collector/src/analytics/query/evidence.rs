@@ -9,10 +9,10 @@ mod sample;
 use std::collections::BTreeMap;
 
 pub(crate) use self::observe::Measure;
-use self::sample::Sampler;
 pub(crate) use self::sample::{Moments, Sample};
+use self::sample::{Observation, Sampler};
 use super::grouping::{Grouped, Grouping, Selector};
-use super::tally::Contribution;
+use super::tally::{Contribution, Count};
 use crate::analytics::scan::{Aggregate, Frame, Span};
 use crate::analytics::segment::{Column, Number};
 use crate::analytics::worker::Snapshot;
@@ -34,14 +34,24 @@ pub(crate) struct Cell {
 pub(crate) struct Evidence {
     /// For each measure that was asked for, in their order.
     pub(crate) samples: Vec<BTreeMap<Cell, Sample>>,
-    pub(crate) requests: BTreeMap<Cell, u64>,
+    pub(crate) traffic: BTreeMap<Cell, Traffic>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traffic {
+    pub(crate) requests: u64,
+    /// Sessions at each of the two levels that report usage.
+    pub(crate) full: u64,
+    pub(crate) coarse: u64,
 }
 
 impl Scan {
+    /// A session with fewer than `fewest_requests` gives no errors and no latency.
     pub(crate) async fn evidence(
         self,
         filter: &Filter,
         measures: &[Measure],
+        fewest_requests: u64,
     ) -> Result<Evidence, StoreError> {
         let selector = Selector::new(filter, false);
         let by = |model| [model, "gpuName"].map(|name| Dimension::built_in(name).clone());
@@ -62,7 +72,8 @@ impl Scan {
         let gathering = Gathering {
             sessions: Grouping::new(selector, &by(MODEL)),
             phases,
-            requests: Vec::new(),
+            traffic: Vec::new(),
+            fewest_requests: fewest_requests as f64,
             measures: measures.iter().map(|measure| (*measure, Sampler::default())).collect(),
         };
         self.run(gathering).await
@@ -74,7 +85,8 @@ struct Gathering {
     sessions: Grouping,
     phases: Vec<(Phase, Grouping)>,
     /// By group of `sessions`.
-    requests: Vec<u64>,
+    traffic: Vec<Traffic>,
+    fewest_requests: f64,
     measures: Vec<(Measure, Sampler)>,
 }
 
@@ -92,14 +104,21 @@ impl Aggregate for Gathering {
         }
         let (hashes, contributions) =
             (frame.numbers(Number::DEPLOYMENT_HASH)?, Contribution::of_rows(frame)?);
-        self.requests.resize(self.sessions.groups.len(), 0);
+        self.traffic.resize(self.sessions.groups.len(), Traffic::default());
         for (row, group) in rows.iter().zip(&groups) {
-            let sum = &mut self.requests[*group as usize];
-            *sum = sum.saturating_add(contributions[*row as usize].requests());
+            let (sum, session) =
+                (&mut self.traffic[*group as usize], &contributions[*row as usize]);
+            sum.requests = sum.requests.saturating_add(session.requests());
+            sum.coarse += u64::from(session.is(Count::Coarse));
+            sum.full += u64::from(!session.is(Count::Coarse) & !session.is(Count::Inventory));
         }
+        let is_too_small =
+            |seen: Observation| 0.0 < seen.weight && seen.weight < self.fewest_requests;
         for (measure, sampler) in &mut self.measures {
             observe::sessions(frame, &rows, *measure, |at, observation| {
-                sampler.add(groups[at], hashes[rows[at] as usize], observation);
+                if !(measure.is_of_requests() && is_too_small(observation)) {
+                    sampler.add(groups[at], hashes[rows[at] as usize], observation);
+                }
             })?;
         }
         for (phase, grouping) in &mut self.phases {
@@ -109,6 +128,7 @@ impl Aggregate for Gathering {
                     if let Measure::Latency(of, percent) = measure
                         && of.name == phase.name
                         && let Some(observation) = observe::percentile(*phase, bins, *percent)
+                        && !is_too_small(observation)
                     {
                         sampler.add(groups[at], hashes[rows[at] as usize], observation);
                     }
@@ -132,7 +152,7 @@ impl Aggregate for Gathering {
         });
         Ok(Evidence {
             samples: samples.collect(),
-            requests: cells(&self.sessions).zip(self.requests).collect(),
+            traffic: cells(&self.sessions).zip(self.traffic).collect(),
         })
     }
 }

@@ -30,6 +30,7 @@ pub(crate) struct Totals {
     /// Exits by an exception, a worker's failure or a timeout, in any phase.
     failed_exits: i64,
     unobserved: Unobserved,
+    held_back: HeldBack,
     #[serde(flatten)]
     pub(crate) amounts: Amounts,
 }
@@ -44,6 +45,16 @@ struct Unobserved {
     cancellations: i64,
     tokens: i64,
     reused_tokens: i64,
+}
+
+/// Sessions whose level holds usage back. With any, every total of usage is a lower bound.
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct HeldBack {
+    /// They send usage in batches of 50 requests or more, with tokens rounded down.
+    coarse: i64,
+    /// They send no usage.
+    inventory: i64,
 }
 
 /// Totals, and how the sessions stand now.
@@ -120,6 +131,8 @@ session_counts! { |s|
     LackCancellations: Flag::LacksCancellations.is_in(s.flags),
     LackTokens: Flag::LacksTokens.is_in(s.flags),
     LackReusedTokens: Flag::LacksReusedTokens.is_in(s.flags),
+    Coarse: Flag::IsCoarse.is_in(s.flags),
+    Inventory: Flag::IsInventory.is_in(s.flags),
     Live: s.status == 0,
     ReportingNow: s.is_reporting,
     Silent: s.status == 1,
@@ -263,6 +276,10 @@ impl Tally {
                 cancellations: self.count(Count::LackCancellations),
                 tokens: self.count(Count::LackTokens),
                 reused_tokens: self.count(Count::LackReusedTokens),
+            },
+            held_back: HeldBack {
+                coarse: self.count(Count::Coarse),
+                inventory: self.count(Count::Inventory),
             },
             amounts: Amounts {
                 requests: amount(0, Count::WithUsage),

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use hushbeat_schemas::LlmMeasure;
+use hushbeat_schemas::{Level, LlmMeasure};
 use sha2::{Digest, Sha256};
 
 use crate::analytics::dimension::{Dimension, Label, Source};
@@ -204,6 +204,8 @@ pub(crate) enum Flag {
     LacksCancellations,
     LacksTokens,
     LacksReusedTokens,
+    IsCoarse,
+    IsInventory,
 }
 
 type Test = fn(&Session) -> bool;
@@ -221,6 +223,8 @@ const FLAGS: &[(Flag, Test)] = &[
     (Flag::LacksCancellations, |s| s.usage().lacks(LlmMeasure::Cancellations)),
     (Flag::LacksTokens, |s| s.usage().lacks(LlmMeasure::Tokens)),
     (Flag::LacksReusedTokens, |s| s.usage().lacks(LlmMeasure::ReusedTokens)),
+    (Flag::IsCoarse, |s| s.state.level() == Level::Coarse),
+    (Flag::IsInventory, |s| s.state.level() == Level::Inventory),
 ];
 
 impl Flag {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hushbeat_schemas::{LlmMeasure, Scale, VisualGenScale, Vocabulary};
+use hushbeat_schemas::{Level, LlmMeasure, Scale, VisualGenScale, Vocabulary};
 use serde_json::{Value, json};
 
 use crate::analytics::dimension::Source;
@@ -232,6 +232,8 @@ fn totals(stretches: &[Stretch], is_daily: bool, liveness: Liveness) -> Figures 
             ("sessionsWithUsage", increases.contains_key("requests")),
             ("sessionsWithErrors", increases.get("errors") > Some(&0)),
             ("saturatedSessions", usage.is_saturated()),
+            ("heldBack coarse", state.level() == Level::Coarse),
+            ("heldBack inventory", state.level() == Level::Inventory),
             ("starts", is_new && state.is_start()),
             ("startupFailures", is_last && state.failed_to_start()),
             ("failedExits", is_last && state.exited_in_failure()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hushbeat_schemas::{
-    DeploymentId, Event, ExitReport, IngressPoint, LifecyclePhase, LlmConfig, LlmCounters,
+    DeploymentId, Event, ExitReport, IngressPoint, Level, LifecyclePhase, LlmConfig, LlmCounters,
     LlmInitial, ModelComponent, Origin, RuntimeKind, SessionId, StartupState, VisualGenConfig,
     VisualGenSummary, VisualGenUsage, Vocabulary,
 };
@@ -79,6 +79,17 @@ impl<'a> SessionBuilder<'a> {
             Event::Exit(exit) => self.add_exit(exit),
             Event::Usage(usage) => self.add_usage(usage),
         }
+    }
+
+    /// Schema 0.8 requires totals, so a sender that holds its usage back sends blanks. They are
+    /// unknown, and not zero.
+    pub(super) fn apply_level(&mut self, level: Level) {
+        match level {
+            Level::Full => return,
+            Level::Coarse => self.usage.forget_runtimes_without_requests(),
+            _ => *self.usage = Usage::default(),
+        }
+        self.state.level.0 = self.rank.of(level.label().to_owned());
     }
 
     fn add_llm_initial(&mut self, initial: &LlmInitial) {

@@ -8,9 +8,9 @@ use crate::analytics::{Batch, Dimension, Measure};
 use crate::store::StoreError;
 use crate::verdicts::compare::compare_releases;
 use crate::verdicts::contrast::{FEWEST_DEPLOYMENTS, Verdict};
-use crate::verdicts::judgement;
 use crate::verdicts::releases::{Choice, Releases};
 use crate::verdicts::wording::{self, counted};
+use crate::verdicts::{judgement, levels};
 
 pub(super) async fn find(window: &Window<'_>) -> Result<Vec<Finding>, StoreError> {
     let mut unversioned = window.whole();
@@ -64,9 +64,9 @@ async fn rises(window: &Window<'_>, product: &str) -> Result<Vec<Finding>, Store
     let measures = Vec::from_iter([Measure::FailedStarts].into_iter().chain(kinds));
     let sides = window.split(RECENT_DAYS).map(|side| side.and("product", [product]).plausible());
     let batch = Batch::new(window.store);
-    let [before, after] = sides.each_ref().map(|side| batch.scan().evidence(side, &measures));
+    let [before, after] = sides.each_ref().map(|side| batch.scan().evidence(side, &measures, 0));
     let (before, after, ()) = tokio::join!(before, after, batch.run());
-    let sides = [before?, after?];
+    let sides = levels::even_out(window.store, &sides, &measures, [before?, after?]).await?;
     let tests = judgement::run_tests(&measures, &sides);
 
     let mut findings: Vec<Finding> = Vec::new();

@@ -27,6 +27,7 @@ async fn what_was_never_reported_is_null() {
         "initialReport": "none", "seq": 4, "sessionDurationSec": null, "source": null,
         "ingressPoint": "cli_serve", "disaggRole": null, "deployment": null, "system": null, "hardware": {}, "labels": {}, "metrics": {},
         "llm": { "config": null, "counters": null, "metrics": null }, "visualGen": null, "exit": null,
+        "level": "full",
     });
     assert_eq!(bare, expected);
 

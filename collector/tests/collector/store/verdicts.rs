@@ -2,6 +2,7 @@
 
 mod compare;
 mod findings;
+mod levels;
 mod one_sender;
 mod webhook;
 
@@ -32,6 +33,7 @@ struct Run {
     model: &'static str,
     gpu: &'static str,
     deployment: &'static str,
+    level: &'static str,
     end: End,
     hours_ago: i64,
     requests: u32,
@@ -46,6 +48,7 @@ fn sound(version: &'static str) -> Run {
         model: MODELS[0],
         gpu: H200,
         deployment: "",
+        level: "full",
         end: End::Clean,
         hours_ago: 3,
         requests: 100,
@@ -69,7 +72,8 @@ impl Run {
         let seconds = self.seconds * (0.9 + 0.05 * (number % 5) as f64);
         let metrics =
             json!({ "requests": requests, "latencySec": { "total": [[bin(seconds), requests]] } });
-        let usage = llm_usage(1, with(metrics, self.metrics.clone()), origin.clone());
+        let place = with(origin.clone(), json!({ "level": self.level }));
+        let usage = llm_usage(1, with(metrics, self.metrics.clone()), place);
         let exit = |kind, phase| {
             llm_exit(with(
                 json!({ "terminationKind": kind, "lifecyclePhase": phase }),

@@ -15,7 +15,7 @@ use crate::store::StoreError;
 const SHORTEST_SEC: f64 = 0.001;
 
 /// It may yet fail or go silent.
-const RUNNING: Observation = Observation { low: 0.0, high: 1.0, weight: 1.0 };
+const RUNNING: Observation = Observation::between(0.0, 1.0, 1.0);
 
 /// Something of which more is worse.
 #[derive(Clone, Copy)]
@@ -31,6 +31,13 @@ pub(crate) enum Measure {
     Errors(Option<ErrorKind>),
     /// The logarithm of a session's percentile, in seconds.
     Latency(Phase, u8),
+}
+
+impl Measure {
+    /// Whether it is measured on requests. An observation's weight is then their number.
+    pub(crate) fn is_of_requests(self) -> bool {
+        matches!(self, Self::Errors(_) | Self::Latency(..))
+    }
 }
 
 /// Visits each position in `rows` whose session has the measure, unless that is a latency.
@@ -83,6 +90,10 @@ pub(super) fn sessions(
 }
 
 fn error_share(session: &Contribution, of_kind: Option<u64>) -> Option<Observation> {
+    // A batch has all of its requests' errors, so its share is as true as a full session's.
+    if session.is(Count::Inventory) || (session.is(Count::Coarse) && session.requests() == 0) {
+        return Some(Observation::HELD_BACK);
+    }
     let doubts = [Count::LackErrors, Count::LackRequests, Count::Saturated];
     if doubts.into_iter().any(|doubt| session.is(doubt)) {
         return Some(Observation::UNSEEN);
@@ -149,5 +160,5 @@ pub(super) fn percentile(phase: Phase, bins: &[(u16, u64)], percent: u8) -> Opti
     };
     let (high, weight) = bound(Edge::Lower)?;
     let low = bound(Edge::Upper).map_or(SHORTEST_SEC.ln(), |(low, _)| low);
-    Some(Observation { low, high, weight })
+    Some(Observation::between(low, high, weight))
 }

@@ -15,14 +15,21 @@ pub(super) struct Observation {
     pub(super) high: f64,
     /// Its weight among its deployment's sessions.
     pub(super) weight: f64,
+    pub(super) is_held_back: bool,
 }
 
 impl Observation {
     /// The session has the measure, but cannot tell its value.
-    pub(super) const UNSEEN: Self = Self { low: 0.0, high: 0.0, weight: 0.0 };
+    pub(super) const UNSEEN: Self = Self { low: 0.0, high: 0.0, weight: 0.0, is_held_back: false };
+    /// Likewise, because of its level.
+    pub(super) const HELD_BACK: Self = Self { is_held_back: true, ..Self::UNSEEN };
 
     pub(super) fn exact(value: f64, weight: f64) -> Self {
-        Self { low: value, high: value, weight }
+        Self::between(value, value, weight)
+    }
+
+    pub(super) const fn between(low: f64, high: f64, weight: f64) -> Self {
+        Self { low, high, weight, is_held_back: false }
     }
 }
 
@@ -56,6 +63,8 @@ pub(crate) struct Sample {
     pub(crate) high: Moments,
     /// Deployments that cannot tell their value, and are in neither.
     pub(crate) unseen: u64,
+    /// Those of the unseen whose level holds their usage back.
+    pub(crate) held_back: u64,
 }
 
 impl Sample {
@@ -68,6 +77,7 @@ impl Sample {
             low: self.low.plus(other.low),
             high: self.high.plus(other.high),
             unseen: self.unseen + other.unseen,
+            held_back: self.held_back + other.held_back,
         }
     }
 
@@ -75,10 +85,10 @@ impl Sample {
         self.deployments() + self.unseen == 0
     }
 
-    fn add(&mut self, Observation { low, high, weight }: Observation) {
+    fn add(&mut self, Observation { low, high, weight, is_held_back }: Observation) {
         *self = self.plus(match weight > 0.0 {
-            true => Self { low: Moments::of(low), high: Moments::of(high), unseen: 0 },
-            false => Self { unseen: 1, ..Self::default() },
+            true => Self { low: Moments::of(low), high: Moments::of(high), ..Self::default() },
+            false => Self { unseen: 1, held_back: is_held_back.into(), ..Self::default() },
         });
     }
 }
@@ -107,6 +117,7 @@ impl Sampler {
         if deployment_hash.trailing_zeros() >= self.halvings {
             let mean = self.deployments.entry((group, deployment_hash)).or_default();
             mean.weight += new.weight;
+            mean.is_held_back |= new.is_held_back;
             if new.weight > 0.0 {
                 mean.low += (new.low - mean.low) * new.weight / mean.weight;
                 mean.high += (new.high - mean.high) * new.weight / mean.weight;
