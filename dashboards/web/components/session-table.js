@@ -33,6 +33,13 @@ export function factsOf({ llm, visualGen, system }) {
   };
 }
 
+/** Marks a session's usage as a lower bound, if its level holds some back. @param {Session} session */
+export const boundOf = ({ level }) => (level === "full" ? "" : "≥ ");
+
+/** What sets a session apart from most. @param {Session} session */
+const remarks = ({ disaggRole, level }) =>
+  [disaggRole, level !== "full" && level].filter(Boolean).join(", ") || null;
+
 /** @param {Session} session */
 export function statusBadge({ status, exit }) {
   const failed = FAILURES.includes(exit?.terminationKind);
@@ -80,6 +87,8 @@ export function sessionTable(page, sessions, sorting) {
   const row = (/** @type {Session} */ session) => {
     const { models, gpuName, requests, errors } = factsOf(session);
     const { product, version } = session;
+    const amount = (/** @type {number | null} */ n) =>
+      (n === null ? "" : boundOf(session)) + compact(n);
     const href = page.route.to(`sessions/${session.sessionId}`);
     const id = h(
       "a",
@@ -87,7 +96,7 @@ export function sessionTable(page, sessions, sorting) {
       h("code", {}, session.sessionId.slice(0, 8)),
     );
     return [
-      twoLines(id, session.disaggRole),
+      twoLines(id, remarks(session)),
       statusBadge(session),
       twoLines(filter("version", version, { product }), filter("product", product)),
       twoLines(
@@ -97,9 +106,9 @@ export function sessionTable(page, sessions, sorting) {
         gpuName && filter("gpuName", gpuName),
       ),
       ...(showsOrigin ? [origin(session)] : []),
-      compact(requests),
-      compact(errors),
-      duration(session.sessionDurationSec),
+      amount(requests),
+      amount(errors),
+      boundOf(session) + duration(session.sessionDurationSec),
       moment(session.lastSeen),
     ];
   };
@@ -120,6 +129,7 @@ export const sessionValues = (sessions) => ({
     { label: "Duration", kind: "duration" },
     { label: "Source" },
     { label: "Labels" },
+    { label: "Level" },
   ],
   rows: sessions.map((session) => {
     const { sessionId, status, product, version, lastSeen, sessionDurationSec } = session;
@@ -140,6 +150,7 @@ export const sessionValues = (sessions) => ({
       Object.entries(session.labels)
         .map((pair) => pair.join("="))
         .join(" ") || null,
+      session.level,
     ];
   }),
 });

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
+import { holdingBack } from "../lib/levels.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Column, Measure, Table, Totals } from "../lib/types.js" */
@@ -74,10 +75,15 @@ export const sessionsStat = (totals) => ({
 });
 
 /**
- * A sum is a floor if it includes a counter that is full, or a sender that cannot see all of it.
+ * A sum is a floor if it includes a counter that is full, or a sender that cannot see all of it, or
+ * holds some back.
  * @param {Totals} totals @param {Measure} [measure] Of LLM usage.
  */
-export const floorMark = ({ saturatedSessions, unobserved }, measure) =>
+export const floorMark = (totals, measure) =>
+  holdingBack(totals) > 0 ? "≥ " : shareFloorMark(totals, measure);
+
+/** A level holds back a share's part and its whole alike. @param {Totals} totals @param {Measure} [measure] */
+export const shareFloorMark = ({ saturatedSessions, unobserved }, measure) =>
   saturatedSessions > 0 || (measure && unobserved[measure] > 0) ? "≥ " : "";
 
 /** @type {Record<Measure, string>} */

@@ -8,6 +8,7 @@ import { count, counted, sum } from "../lib/format.js";
 import { LLM_SESSIONS, VISUAL_SESSIONS, isUnknown, valueName } from "../lib/names.js";
 import { noRequests } from "./empty.js";
 
+/** @import { Source } from "../lib/source.js" */
 /** @import { Column, Figure, Loader } from "../lib/types.js" */
 
 /** @typedef {{label: string, count: number, name?: string, href?: string}} Count */
@@ -115,7 +116,11 @@ export function countsFigure(of, counts) {
 /** @param {string} of Such as `visualGen.resolution`. @returns {Loader} */
 export const usage = (of) => async (source) => {
   const { rows } = await source.usage(of);
-  if (rows.length > 0) return countsFigure(of, rows);
+  return rows.length > 0 ? countsFigure(of, rows) : noCounts(source, of);
+};
+
+/** Why a group has no counts. @param {Source} source @param {string} of */
+export function noCounts(source, of) {
   const scope = of.startsWith("llm.") ? LLM_SESSIONS : VISUAL_SESSIONS;
   return noRequests(source, scope, `count of “${wordsOf(of)[0]}”`);
-};
+}

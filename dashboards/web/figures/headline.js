@@ -4,6 +4,7 @@ import { floorMark, hasDeployments, stats, unobservedNote } from "../components/
 import { addDays } from "../lib/days.js";
 import { h } from "../lib/dom.js";
 import { compact, count, counted, percent, ratio, shortDay, signed } from "../lib/format.js";
+import { levelsDiffer } from "../lib/levels.js";
 import { filtersOn, outcomeFilters } from "../lib/outcomes.js";
 import { periodBefore } from "../lib/period.js";
 import { RELAYED, onlyRelays } from "./requests.js";
@@ -37,7 +38,7 @@ async function changes(source, current) {
         : [];
   const [now, before, wholeNow, wholeBefore] = await Promise.all([current, previous, ...wholeDays]);
   const rate = (/** @type {"requests" | "errors"} */ name) =>
-    now.saturatedSessions > 0 || before.saturatedSessions > 0
+    now.saturatedSessions > 0 || before.saturatedSessions > 0 || levelsDiffer(now, before)
       ? null
       : change(ratio(now[name], now.elapsedDays), ratio(before[name], before.elapsedDays));
   return {
@@ -119,6 +120,9 @@ export async function headline(source) {
     "Silent is not crashed.",
     outcomes.length > 0 &&
       `No change is given: ${filtersOn(outcomes)} selects by how sessions turned out, and earlier ones have had longer.`,
+    isCompared &&
+      levelsDiffer(now, compared.before) &&
+      "No change in usage is given: the two periods differ in how much their sessions share.",
     isCompared &&
       `Before is ${shortDay(compared.earlier.from)} to ${shortDay(compared.earlier.to)}.`,
     isCompared && (period.to ?? today) >= today && "Changes allow for today being partial.",

@@ -1,10 +1,15 @@
 // The highest queue peaks. Peaks of different sessions come at different times, and are never added.
 
+import { holdingBack } from "../lib/levels.js";
+
 /** @import { Stat } from "../components/stats.js" */
 /** @import { Summary } from "../lib/types.js" */
 
 /** @param {Summary} summary @returns {Stat[]} */
-export const peaks = ({ peakQueuedRequests, peakActiveRequests }) => [
-  { label: "Longest queue", value: peakQueuedRequests, detail: "in any one session" },
-  { label: "Most active at once", value: peakActiveRequests, detail: "in any one session" },
-];
+export function peaks(summary) {
+  const [bound, detail] = [holdingBack(summary) > 0 ? "≥ " : "", "in any one session"];
+  return [
+    { label: "Longest queue", value: summary.peakQueuedRequests, bound, detail },
+    { label: "Most active at once", value: summary.peakActiveRequests, bound, detail },
+  ];
+}

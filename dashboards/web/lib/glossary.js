@@ -41,6 +41,8 @@ export const TERMS = {
   "Reports refused": "Whole reports that the collector turned away. Nothing of them is kept.",
   "Values dropped": "Parts of accepted reports that were left out, or replaced by “other”.",
   "Without usage": "Sessions whose sender reports no requests, errors or tokens at all.",
+  Level:
+    "How much a session shares: full is exact, coarse has usage in batches of 50 requests or more, and inventory has none.",
   "With a full counter":
     "Sessions with a counter that stopped at 2³² − 1, so totals are lower bounds.",
   "Damaged sessions": "Stored sessions that cannot be read. `hushbeat-collector check` tells more.",

@@ -27,6 +27,7 @@
  * @property {number} startupFailures
  * @property {number} failedExits
  * @property {Record<Measure, number>} unobserved Sessions that cannot see all of each measure.
+ * @property {{coarse: number, inventory: number}} heldBack Sessions at each level below full.
  *
  * @typedef {"requests" | "errors" | "cancellations" | "tokens" | "reusedTokens"} Measure
  *
@@ -88,6 +89,7 @@
  * @property {string | null} version
  * @property {string} runtimeKind
  * @property {string} status
+ * @property {"full" | "coarse" | "inventory"} level
  * @property {string | null} source
  * @property {Record<string, string>} labels
  * @property {Json} hardware

@@ -13,7 +13,7 @@ import { LLM_PHASES, VISUAL_PHASES } from "./names.js";
  * @typedef {{measure: Measure, phase: string | null, percentile: number | null}} Subject
  * @typedef {{verdict: Verdict, reason: Reason | null, summary: string | null}} Judgement
  * @typedef {Place & Subject & Judgement & {baseline: Side, candidate: Side}} Row
- * @typedef {Place & {measures: Measure[], reason: Reason, requests: number, deployments: number}} Unjudged
+ * @typedef {Place & {measures: Measure[], reason: Reason, requests: number | null, deployments: number}} Unjudged
  *
  * @typedef {object} Comparison
  * @property {Verdict} verdict

@@ -1,6 +1,7 @@
 // Decides what the reader sees at a route: a page of figures, or what stands in its way.
 
 import { deadEnd, failure, notice } from "../components/notices.js";
+import { heldBackNotice } from "../figures/held-back.js";
 import { leftOutNotice } from "../figures/implausible.js";
 import { access, loadAccess } from "../lib/access.js";
 import { ApiError, token } from "../lib/api.js";
@@ -50,7 +51,8 @@ export async function compose(route, signal) {
 
     const cards = h("div", { class: "cards" }, await view.cards(page, new Source(page)));
     const isSelection = !view.needsNoSessions && !view.ignoresFilters?.(route);
-    const content = [...head, leftOutNotice(page), isSelection && nothingLeft(page, view), cards];
+    const notices = isSelection ? [heldBackNotice(page, view.scope), nothingLeft(page, view)] : [];
+    const content = [...head, leftOutNotice(page), ...notices, cards];
     return { title: view.title, content, page };
   } catch (error) {
     if (error instanceof ApiError) return obstacle(route, error);

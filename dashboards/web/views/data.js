@@ -30,6 +30,7 @@ export const data = {
     card(page, "What sessions sent", {
       ...breakdowns({ "Initial report": "initialReport", Schema: "schemaVersion" }),
       Status: breakdown("status"),
+      Level: breakdown("level"),
     }),
     card(page, "Dictionary", dictionaryTabs, { wide: true }),
   ],

@@ -1,9 +1,16 @@
 // LLM: the models that serve text and speech, how they are laid out, and how they answer.
 
 import { card, withNote } from "../components/card.js";
-import { floorMark, sessionsStat, stats, statsTable, unobservedNote } from "../components/stats.js";
+import {
+  floorMark,
+  sessionsStat,
+  shareFloorMark,
+  stats,
+  statsTable,
+  unobservedNote,
+} from "../components/stats.js";
 import { breakdown, breakdowns } from "../figures/breakdown.js";
-import { countsFigure, usage } from "../figures/counts.js";
+import { countsFigure, noCounts, usage } from "../figures/counts.js";
 import { dailyShares } from "../figures/daily.js";
 import { features } from "../figures/features.js";
 import { latencies } from "../figures/latency.js";
@@ -96,7 +103,7 @@ async function totals(source) {
       label: "Reuse rate",
       value: ratio(all.reusedTokens, all.promptTokens),
       kind: "share",
-      bound: floorMark(all, "reusedTokens"),
+      bound: shareFloorMark(all, "reusedTokens"),
       detail: "of prompt tokens",
     },
   ];
@@ -117,7 +124,8 @@ async function finishReasons(source) {
   const caveat = unobservedNote(all, ["cancellations"]);
   // Some engines tell only of cancellations, which would otherwise be all of the reasons.
   const rest = (all.requests ?? 0) - sum(rows.map((row) => row.count));
-  if (rows.length === 0 || rest <= 0) return withNote(await usage(of)(source), caveat);
+  if (rows.length === 0) return withNote(await noCounts(source, of), caveat);
+  if (rest <= 0) return withNote(countsFigure(of, rows), caveat);
   return withNote(
     countsFigure(of, [...rows, { label: "none", name: "None given", count: rest }]),
     "A request gives none if it failed, or if its engine does not say.",

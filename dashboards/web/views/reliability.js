@@ -125,7 +125,10 @@ async function totals(source) {
     },
     errors === null
       ? { label: "Sessions with errors", value: null }
-      : share("Sessions with errors", sessionsWithErrors, sessionsWithUsage, "session"),
+      : {
+          ...share("Sessions with errors", sessionsWithErrors, sessionsWithUsage, "session"),
+          bound: serving.heldBack.coarse > 0 ? "≥ " : "",
+        },
     ...peaks(serving).slice(0, 1),
   ];
   return withNote(

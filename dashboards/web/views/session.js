@@ -1,9 +1,15 @@
 // One session: its latest cumulative snapshot in full.
 
-import { card, noData, none, panel } from "../components/card.js";
+import { card, noData, none, panel, withNote } from "../components/card.js";
 import { chart } from "../components/chart.js";
 import { scrollBox, snippet } from "../components/controls.js";
-import { factsOf, sessionTable, sessionValues, statusBadge } from "../components/session-table.js";
+import {
+  boundOf,
+  factsOf,
+  sessionTable,
+  sessionValues,
+  statusBadge,
+} from "../components/session-table.js";
 import { stats, statsTable } from "../components/stats.js";
 import { GROUPS, countsFigure } from "../figures/counts.js";
 import { timeAxis } from "../figures/daily.js";
@@ -13,6 +19,7 @@ import { latencyFigure } from "../figures/latency.js";
 import { daysBetween } from "../lib/days.js";
 import { h } from "../lib/dom.js";
 import { count, counted, moment } from "../lib/format.js";
+import { LEVEL_NOTES } from "../lib/levels.js";
 import { LLM_PHASES, VISUAL_PHASES, nameOf } from "../lib/names.js";
 import { Source } from "../lib/source.js";
 
@@ -119,7 +126,9 @@ export async function session(page, id) {
         from(() => totals(snapshot)),
         { wide: true },
       ),
-      card(page, "Its days", async (source) => days(page, await history(source))),
+      card(page, "Its days", async (source) =>
+        withNote(days(page, await history(source)), LEVEL_NOTES[snapshot.level]),
+      ),
       facts("How it ended", exit) ?? card(page, "How it ended", noEnding(snapshot)),
       facts("Identity", identity),
       facts("Labels", labels, "label."),
@@ -169,17 +178,22 @@ const noEnding = ({ sessionId, status }) =>
 /** @param {Session} snapshot */
 function totals(snapshot) {
   const { requests, errors } = factsOf(snapshot);
-  const text = snapshot.llm?.metrics;
+  const [text, bound] = [snapshot.llm?.metrics, boundOf(snapshot)];
   /** @type {Stat[]} */
   const figures = [
-    { label: "Requests", value: requests },
-    { label: "Errors", value: errors },
+    { label: "Requests", value: requests, bound },
+    { label: "Errors", value: errors, bound },
     ...(text
-      ? ["promptTokens", "generatedTokens"].map((n) => ({ label: nameOf(n), value: text[n] }))
+      ? ["promptTokens", "generatedTokens"].map((n) => ({
+          label: nameOf(n),
+          value: text[n],
+          bound,
+        }))
       : []),
-    { label: "Duration", value: snapshot.sessionDurationSec, kind: "duration" },
+    { label: "Duration", value: snapshot.sessionDurationSec, kind: "duration", bound },
   ];
-  return { body: stats(figures), note: "Since the session began.", table: statsTable(figures) };
+  const note = ["Since the session began.", LEVEL_NOTES[snapshot.level]].filter(Boolean).join(" ");
+  return { body: stats(figures), note, table: statsTable(figures) };
 }
 
 /** @param {Page} page @param {History} history */
