@@ -1,6 +1,7 @@
 //! Trying the whole way to the collector: the answer of `telemetry check`.
 
 use std::fmt;
+use std::path::Path;
 
 use crate::destination::{Collector, Destination};
 use crate::{Config, Status};
@@ -53,29 +54,39 @@ impl Config {
             None => Finding::Off(status),
             // The status has already tried to write there.
             Some(file @ Destination::File(_)) => Finding::Works(file),
-            Some(Destination::Collector(collector)) => match ask(self, collector.clone()) {
-                Ok(Some(word)) if word == "ok" => Finding::Works(Destination::Collector(collector)),
-                Ok(Some(word)) if word == "unknown-product" => {
-                    let cause = "it lacks this product's manifest, so it would keep no model or \
+            Some(Destination::Collector(collector)) => {
+                match ask(self, collector.clone(), status.copy.as_deref()) {
+                    Ok(Some(word)) if word == "ok" => {
+                        Finding::Works(Destination::Collector(collector))
+                    }
+                    Ok(Some(word)) if word == "unknown-product" => {
+                        let cause = "it lacks this product's manifest, so it would keep no model or \
                                  setting. Start it with --manifest";
-                    Finding::Fails(collector, cause.to_owned())
+                        Finding::Fails(collector, cause.to_owned())
+                    }
+                    Ok(_) => Finding::Unconfirmed(collector),
+                    Err(cause) => Finding::Fails(collector, cause),
                 }
-                Ok(_) => Finding::Unconfirmed(collector),
-                Err(cause) => Finding::Fails(collector, cause),
-            },
+            }
         })
     }
 }
 
 #[cfg(feature = "send")]
-fn ask(config: &Config, collector: Collector) -> Result<Option<String>, String> {
+fn ask(
+    config: &Config,
+    collector: Collector,
+    copy: Option<&Path>,
+) -> Result<Option<String>, String> {
     use crate::compose::Composer;
     use crate::state::State;
     use crate::threads;
-    use crate::transport::{BoxError, Http, Route};
+    use crate::transport::{BoxError, Http, Route, keep_copy};
 
     let route = Route::new(collector, config).map_err(|cause| cause.to_string())?;
     let envelope = Composer::new(config, State::new(config, config.manifest.clone()?)).check();
+    keep_copy(copy, &envelope)
+        .map_err(|e| crate::off::Off::UnwritableCopy(e.kind()).to_string())?;
     let post = async || -> Result<_, BoxError> { Ok(Http::new(route)?.check(envelope).await?) };
     // The caller may be inside a runtime of its own, where no other may block.
     let thread = threads::spawn_async("hushbeat-check", post).map_err(|error| error.to_string())?;
@@ -83,6 +94,6 @@ fn ask(config: &Config, collector: Collector) -> Result<Option<String>, String> 
 }
 
 #[cfg(not(feature = "send"))]
-fn ask(_: &Config, _: Collector) -> Result<Option<String>, String> {
+fn ask(_: &Config, _: Collector, _: Option<&Path>) -> Result<Option<String>, String> {
     Err(crate::off::Off::CompiledOut.to_string())
 }

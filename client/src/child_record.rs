@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use hushbeat_schemas::{LifecyclePhase, RuntimeKind, SessionId, Version};
+use hushbeat_schemas::{Level, LifecyclePhase, RuntimeKind, SessionId, Version};
 use serde::{Deserialize, Serialize};
 
 /// The wrapper and the child may be of different releases, so a field may be added but not changed.
@@ -17,6 +17,9 @@ pub(crate) struct Record {
     pub(crate) started: SystemTime,
     pub(crate) phase: LifecyclePhase,
     pub(crate) runtime_kind: RuntimeKind,
+    /// It binds the wrapper's report of its ending too.
+    #[serde(default)]
+    pub(crate) level: Level,
     /// False once it has reported how it ended, or has opted out.
     pub(crate) needs_ending: bool,
 }

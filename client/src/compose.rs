@@ -16,6 +16,8 @@ use serde_json::json;
 use uuid::Uuid;
 
 use self::snapshot::Snapshot;
+use crate::consent::ConsentWatch;
+use crate::level::{Batches, round_details};
 use crate::lifecycle::{Lifecycle, Runtime};
 use crate::observation::Observation;
 use crate::state::State;
@@ -32,6 +34,8 @@ pub(crate) struct Composer {
     labels: OperatorLabels,
     component: Option<Component>,
     interval: Duration,
+    consent: ConsentWatch,
+    batches: Batches,
     probed_gpus: Option<Accelerators>,
     /// What the latest initial report said of the machine.
     told_system: Option<System>,
@@ -53,6 +57,8 @@ impl Composer {
             labels: environment::labels().unwrap_or_default(),
             component: config.component,
             interval: config.effective_interval(),
+            consent: config.watch_consent(),
+            batches: Batches::new(),
             probed_gpus: None,
             told_system: None,
             next_seq: 0,
@@ -197,8 +203,17 @@ impl Composer {
         Some(ending)
     }
 
-    fn snapshot(&self) -> Snapshot {
-        Snapshot::take(&self.state, self.origin.disagg_role)
+    /// The one way from the exact totals into a report, and so where the level is read again.
+    fn snapshot(&mut self) -> Snapshot {
+        let state = &self.state;
+        state.lower_level(self.consent.level());
+        let exact = match &self.observation {
+            Some(observation) => observation.totals(),
+            None => snapshot::recorded_totals(state),
+        };
+        let level = state.level();
+        let shown = self.batches.show(level, exact, &state.manifest);
+        Snapshot::take(state, self.origin.disagg_role, level, shown)
     }
 
     fn gpus<'a>(&'a self, lifecycle: &'a Lifecycle) -> Option<&'a Accelerators> {
@@ -223,6 +238,7 @@ impl Composer {
     fn usage(&mut self, now: Snapshot) -> Usage {
         let system = Some(self.system(&now.lifecycle));
         let hardware = self.machine.hardware(self.gpus(&now.lifecycle));
+        let llm_is_blank = now.llm_is_blank();
         Usage {
             version: Usage::VERSION,
             ordinal: take_number(&mut self.next_ordinal),
@@ -230,15 +246,15 @@ impl Composer {
             session_duration_sec: now.duration_sec,
             runtime_kind: now.runtime_kind(),
             origin: self.origin.clone(),
-            level: Level::Full,
+            level: now.level,
             lifecycle_phase: None,
             failed_model_component: now.lifecycle.failed_component,
             system: if system == self.told_system { None } else { system },
-            llm: now.llm,
+            llm: now.llm.filter(|_| !llm_is_blank),
             visual_gen: now.visual,
             hardware: Hardware { model_size: now.lifecycle.model_size, ..hardware },
-            metrics: self.state.declared.values(&self.state.manifest),
-            unlisted_metrics: DroppedCount(self.state.declared.unlisted()),
+            metrics: now.declared,
+            unlisted_metrics: DroppedCount(now.unlisted_metrics),
             labels: self.labels.clone(),
             ending: None,
         }
@@ -256,6 +272,9 @@ impl Composer {
         };
         if let Some(observation) = &self.observation {
             observation.rewrite(&mut envelope);
+        }
+        if self.state.level() < Level::Full {
+            round_details(&mut envelope, &self.state.manifest);
         }
         envelope
     }

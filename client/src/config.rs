@@ -9,12 +9,12 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use hushbeat_schemas::{
-    Backend, Component, CudaVersion, DisaggRole, IngressPoint, Manifest, Origin, Version,
+    Backend, Component, CudaVersion, DisaggRole, IngressPoint, Level, Manifest, Origin, Version,
 };
 use serde_json::Value;
 
-use crate::consent::{Choice, Consent, spelling};
-use crate::destination::Destination;
+use crate::consent::{Choice, Consent, ConsentWatch, spelling};
+use crate::destination::{self, Destination};
 use crate::environment::{self, is_coordinator};
 use crate::observation::Observation;
 use crate::off::Off;
@@ -105,6 +105,13 @@ impl Config {
     /// [`turn_on`](Self::turn_on).
     pub fn opt_in(mut self) -> Self {
         self.consent.needs_opt_in = true;
+        self
+    }
+
+    /// Sets the most that is shared, [`Level::Full`] by default. The operator's `HUSHBEAT_LEVEL`,
+    /// or a [saved level](Self::save_level), can only lower it.
+    pub fn level(mut self, level: Level) -> Self {
+        self.consent.host_level = level;
         self
     }
 
@@ -243,14 +250,18 @@ impl Config {
         let destination = Destination::choose(self.endpoint.as_deref(), self.token.as_deref())
             .map_err(|cause| causes.push(cause))
             .ok();
+        let copy = destination::copy_file().map_err(|cause| causes.push(cause)).ok().flatten();
         // Whoever has opted out is spared the trial file and the proxy's variables.
         if causes.is_empty() {
             causes.extend(destination.as_ref().and_then(Destination::obstacle));
+            causes.extend(copy.as_deref().and_then(destination::copy_obstacle));
         }
         Status {
             labels: environment::labels(),
             causes,
             destination,
+            copy,
+            level: self.consent.level(),
             opted_in: self.consent.needs_opt_in,
         }
     }
@@ -273,6 +284,20 @@ impl Config {
     pub fn turn_off(&self) -> io::Result<Status> {
         self.saved_choice()?.turn_off()?;
         Ok(self.status())
+    }
+
+    /// Saves the most that this product may share for this user, and returns the new status.
+    /// It lowers running sessions too. [`Level::Full`] takes it back, for those that start later.
+    ///
+    /// # Errors
+    /// If the product's files under the user's config folder cannot be changed.
+    pub fn save_level(&self, level: Level) -> io::Result<Status> {
+        self.saved_choice()?.save_level(level)?;
+        Ok(self.status())
+    }
+
+    pub(crate) fn watch_consent(&self) -> ConsentWatch {
+        self.consent.watch(self.foreign_lookup.is_none())
     }
 
     fn saved_choice(&self) -> io::Result<Choice> {

@@ -1,4 +1,4 @@
-//! Whether this process may send, and each reason why not.
+//! Whether this process may send, each reason why not, and how much it may share.
 
 mod files;
 pub(crate) mod spelling;
@@ -6,13 +6,16 @@ pub(crate) mod spelling;
 use std::env;
 use std::path::PathBuf;
 
+use hushbeat_schemas::Level;
+
 pub(crate) use self::files::Choice;
-pub use self::files::{turn_off_all, turn_on_all};
+pub use self::files::{save_level_for_all, turn_off_all, turn_on_all};
 use crate::environment;
 use crate::off::Off;
 
 /// The opt-out that notices name and workers inherit.
 pub(crate) const DISABLED_VARIABLE: &str = "HUSHBEAT_DISABLED";
+pub(crate) const LEVEL_VARIABLE: &str = "HUSHBEAT_LEVEL";
 
 const OPT_OUT_VARIABLES: [&str; 4] =
     [DISABLED_VARIABLE, "DO_NOT_TRACK", "TRTLLM_NO_USAGE_STATS", "TELEMETRY_DISABLED"];
@@ -47,6 +50,8 @@ pub(crate) struct Consent {
     pub(crate) config_file: Option<Off>,
     pub(crate) rank: Option<u32>,
     pub(crate) coordinates: bool,
+    /// The most that the host shares.
+    pub(crate) host_level: Level,
 }
 
 impl Consent {
@@ -72,6 +77,7 @@ impl Consent {
             None => opt_outs.extend(self.config_file.clone()),
         }
         opt_outs.extend(self.variable_opt_outs());
+        opt_outs.extend(variable_level().is_none().then_some(Off::Level));
         opt_outs.extend(files::opt_outs(&self.files()));
         let opted_in = || self.flag == Some(true) || Choice::of_product(&self.product).opted_in();
         if self.needs_opt_in && !opted_in() {
@@ -80,14 +86,23 @@ impl Consent {
         opt_outs
     }
 
+    /// The lowest of the host's level, the variable's, and those that are saved.
+    pub(crate) fn level(&self) -> Level {
+        let saved = files::saved_level(&files::level_folders(&self.product));
+        self.host_level.min(saved).min(variable_level().unwrap_or(Level::Inventory))
+    }
+
     fn files(&self) -> Vec<PathBuf> {
         [files::opt_out_files(&self.product), self.host_files.clone()].concat()
     }
 
-    pub(crate) fn watch(&self, may_read_environment: bool) -> OptOutWatch {
+    pub(crate) fn watch(&self, may_read_environment: bool) -> ConsentWatch {
         match may_read_environment {
-            true => OptOutWatch::Everything(self.clone()),
-            false => OptOutWatch::Files(self.files()),
+            true => ConsentWatch::Everything(self.clone()),
+            false => ConsentWatch::Files {
+                opt_outs: self.files(),
+                level_folders: files::level_folders(&self.product),
+            },
         }
     }
 
@@ -116,18 +131,30 @@ impl Consent {
 }
 
 /// What the reporter's thread looks at before each report.
-pub(crate) enum OptOutWatch {
+pub(crate) enum ConsentWatch {
     Everything(Consent),
-    Files(Vec<PathBuf>),
+    Files { opt_outs: Vec<PathBuf>, level_folders: Vec<PathBuf> },
 }
 
-impl OptOutWatch {
-    pub(crate) fn first(&self) -> Option<Off> {
+impl ConsentWatch {
+    pub(crate) fn first_opt_out(&self) -> Option<Off> {
         match self {
             Self::Everything(consent) => consent.opt_outs().into_iter().next(),
-            Self::Files(files) => files::opt_outs(files).next(),
+            Self::Files { opt_outs, .. } => files::opt_outs(opt_outs).next(),
         }
     }
+
+    pub(crate) fn level(&self) -> Level {
+        match self {
+            Self::Everything(consent) => consent.level(),
+            Self::Files { level_folders, .. } => files::saved_level(level_folders),
+        }
+    }
+}
+
+/// `None` if the variable names no level. Whoever set it may have meant to share less than any.
+fn variable_level() -> Option<Level> {
+    env::var_os(LEVEL_VARIABLE).map_or(Some(Level::Full), |value| spelling::level(&value))
 }
 
 fn is_alone(world_size: &str) -> bool {

@@ -25,13 +25,8 @@ pub(crate) enum Destination {
 impl Destination {
     /// The operator's choice, else the host's. A token never crosses from one to the other.
     pub(crate) fn choose(host_url: Option<&str>, host_token: Option<&str>) -> Result<Self, Off> {
-        if let Some(file) = env::var_os("HUSHBEAT_LOCAL") {
-            // Whoever set it meant nothing to leave the machine.
-            if file.as_encoded_bytes().trim_ascii().is_empty() {
-                return Err(Off::EmptyLocal);
-            }
-            // The host may change its working folder later.
-            return Ok(Self::File(path::absolute(&file).unwrap_or_else(|_| file.into())));
+        if let Some(file) = file_in("HUSHBEAT_LOCAL", Off::EmptyLocal)? {
+            return Ok(Self::File(file));
         }
         let (base, token) = match env::var_os(ENDPOINT_VARIABLE) {
             Some(url) => (
@@ -53,6 +48,24 @@ impl Destination {
             Self::File(file) => try_writing(file).err().map(|e| Off::UnwritableLocal(e.kind())),
             Self::Collector(collector) => proxy::choose(collector).err(),
         }
+    }
+}
+
+/// The file that `HUSHBEAT_COPY` names, which gets each report before it is sent.
+pub(crate) fn copy_file() -> Result<Option<PathBuf>, Off> {
+    file_in("HUSHBEAT_COPY", Off::EmptyCopy)
+}
+
+pub(crate) fn copy_obstacle(file: &Path) -> Option<Off> {
+    try_writing(file).err().map(|error| Off::UnwritableCopy(error.kind()))
+}
+
+/// An empty variable is a mistake, and is not unset: whoever set it did not mean just to send.
+fn file_in(variable: &str, if_empty: Off) -> Result<Option<PathBuf>, Off> {
+    match env::var_os(variable) {
+        Some(file) if file.as_encoded_bytes().trim_ascii().is_empty() => Err(if_empty),
+        // The host may change its working folder later.
+        file => Ok(file.map(|file| path::absolute(&file).unwrap_or_else(|_| file.into()))),
     }
 }
 

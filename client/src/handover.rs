@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 use std::{env, fs, process};
 
-use hushbeat_schemas::{LifecyclePhase, RuntimeKind, SessionId};
+use hushbeat_schemas::{Level, LifecyclePhase, RuntimeKind, SessionId};
 use uuid::Uuid;
 
 use crate::Config;
@@ -57,6 +57,7 @@ impl Handover {
             started: SystemTime::now(),
             phase: LifecyclePhase::Unknown,
             runtime_kind: RuntimeKind::Unknown,
+            level: config.consent.level(),
             needs_ending: is_on,
         };
         let file = folder.join(session_id.to_string()).with_extension(RECORD_EXTENSION);
@@ -75,6 +76,10 @@ impl Handover {
                 (false, false) => RuntimeKind::Unknown,
             };
         });
+    }
+
+    pub(crate) fn note_level(&self, level: Level) {
+        self.change(|record| record.level = level.min(record.level));
     }
 
     /// Tells the wrapper to send nothing for this session.

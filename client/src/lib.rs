@@ -98,7 +98,9 @@ mod consent;
 mod destination;
 mod ending;
 mod environment;
+mod explain;
 mod handover;
+mod level;
 mod lifecycle;
 mod notice;
 mod observation;
@@ -107,6 +109,7 @@ mod recorder;
 mod recording;
 #[cfg(feature = "send")]
 mod reporter;
+mod sample;
 mod session;
 mod settings;
 mod setup;
@@ -122,7 +125,7 @@ mod transport;
 
 pub use hushbeat_schemas::{
     AcceleratorRuntime, AttentionBackend, AttentionDtype, Backend, CacheBackend, CheckpointFormat,
-    Component, DisaggRole, Dtype, ErrorKind, FinishReason, IngressPoint, LaunchMode,
+    Component, DisaggRole, Dtype, ErrorKind, FinishReason, IngressPoint, LaunchMode, Level,
     LifecyclePhase, LlmCheckpointFormat, LlmEndpoint, LlmMeasure, LlmPhase, LoadFormat,
     ManifestChanges, ManifestError, Modality, ModelComponent, QuantizationAlgo, ReferenceKind,
     ReportingSource, SparseAttention, SplitDim, VisualEndpoint, VisualPhase,
@@ -130,7 +133,7 @@ pub use hushbeat_schemas::{
 
 pub use self::check::Check;
 pub use self::config::{Config, Lookup};
-pub use self::consent::{turn_off_all, turn_on_all};
+pub use self::consent::{save_level_for_all, turn_off_all, turn_on_all};
 // For the reference engine's downloads. It is not a stable API.
 #[doc(hidden)]
 pub use self::destination::proxy::proxy_url;

@@ -10,6 +10,7 @@ use hushbeat_schemas::{
 };
 
 use crate::child_record::Record;
+use crate::level::UsageTotals;
 
 /// Where the engine runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,6 +71,12 @@ impl Observation {
         self.observed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(crate) fn totals(&self) -> UsageTotals {
+        let observed = self.lock();
+        let (llm, declared) = (observed.usage.clone(), observed.metrics.clone());
+        UsageTotals { llm, declared, ..UsageTotals::default() }
+    }
+
     /// An envelope that is left with no event must not be sent.
     pub(crate) fn rewrite(&self, envelope: &mut Envelope) {
         let mut observed = self.lock();
@@ -117,9 +124,7 @@ impl Observed {
                     usage.hardware = Hardware::default();
                 }
                 usage.hardware.model_size = self.facts.model_size;
-                usage.metrics = self.metrics.clone();
                 if let Some(llm) = &mut usage.llm {
-                    llm.metrics = self.usage.clone();
                     llm.config.iter_mut().for_each(|config| self.facts.describe_config(config));
                 }
             }
@@ -189,6 +194,7 @@ fn keep_only_ending(event: &mut Event, child: &Record) {
                 heartbeat_interval_sec: usage.heartbeat_interval_sec,
                 session_duration_sec: child.age_sec(),
                 runtime_kind: child.runtime_kind,
+                level: usage.level,
                 ..Usage::default()
             };
         }

@@ -14,6 +14,8 @@ pub(crate) enum Off {
     UnreadableConfig,
     #[error("{0} is set")]
     Variable(String),
+    #[error("HUSHBEAT_LEVEL is none of full, coarse and inventory")]
+    Level,
     #[error("{0} exists")]
     File(PathBuf),
     #[error("{0} may exist: {1}")]
@@ -38,6 +40,12 @@ pub(crate) enum Off {
     EmptyLocal,
     #[error("the file in HUSHBEAT_LOCAL cannot be written: {0}")]
     UnwritableLocal(io::ErrorKind),
+    #[error("HUSHBEAT_COPY is empty: name a file, or unset it to send without a copy")]
+    EmptyCopy,
+    #[error(
+        "the file in HUSHBEAT_COPY cannot be written, and nothing is sent without its copy: {0}"
+    )]
+    UnwritableCopy(io::ErrorKind),
     #[error("the host opted out")]
     Host,
     #[error("this process was forked, and the session is its parent's")]

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use crate::compose::Composer;
-use crate::consent::OptOutWatch;
+use crate::consent::ConsentWatch;
 use crate::state::{Stage, State};
 use crate::system::{Accelerators, PROBE_PATIENCE, Probe};
 use crate::transport::{BoxError, Delivery, Plan, Transport};
@@ -35,8 +35,7 @@ pub(crate) fn spawn(
     composer: Composer,
     plan: Plan,
 ) -> std::io::Result<mpsc::Receiver<()>> {
-    let (opt_outs, probe) =
-        (config.consent.watch(config.foreign_lookup.is_none()), Probe::new(config));
+    let (opt_outs, probe) = (config.watch_consent(), Probe::new(config));
     let (alive, done) = mpsc::channel();
     threads::spawn_async("hushbeat", async move || {
         let _alive = alive;
@@ -50,7 +49,7 @@ pub(crate) fn spawn(
 async fn run(
     state: Arc<State>,
     composer: Composer,
-    opt_outs: OptOutWatch,
+    opt_outs: ConsentWatch,
     probe: Probe,
     plan: Plan,
 ) -> Result<(), BoxError> {
@@ -84,7 +83,7 @@ struct Attempt {
 struct Reporter {
     state: Arc<State>,
     composer: Composer,
-    opt_outs: OptOutWatch,
+    opt_outs: ConsentWatch,
     transport: Arc<Transport>,
     probe: oneshot::Receiver<Accelerators>,
     probe_deadline: Instant,
@@ -232,7 +231,7 @@ impl Reporter {
 
     /// The one way out of the process, and so where consent is read again.
     fn begin(&self, envelope: &Envelope) -> Option<JoinHandle<Delivery>> {
-        if let Some(cause) = self.opt_outs.first() {
+        if let Some(cause) = self.opt_outs.first_opt_out() {
             self.state.opt_out(cause);
         }
         if self.state.stage() == Stage::OptedOut || envelope.events.is_empty() {

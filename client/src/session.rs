@@ -5,17 +5,17 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
-use hushbeat_schemas::SessionId;
+use hushbeat_schemas::{Level, SessionId};
 
 use crate::compose::Composer;
-use crate::consent::DISABLED_VARIABLE;
+use crate::consent::{DISABLED_VARIABLE, LEVEL_VARIABLE};
 use crate::ending::Closing;
 use crate::environment::DEPLOYMENT_VARIABLE;
 use crate::handover::Handover;
 use crate::off::Off;
 use crate::state::{Stage, State};
 use crate::system::{PROBE_PATIENCE, Probe};
-use crate::{Config, Recorder, Status};
+use crate::{Config, Recorder, Status, sample};
 
 /// Closing is promised in half a second. The rest is left for a busy machine to wake the caller.
 const CLOSE_PATIENCE: Duration = Duration::from_millis(400);
@@ -75,9 +75,9 @@ impl Session {
 
     #[cfg(feature = "send")]
     fn start_reporter(&mut self) -> Result<(), Off> {
-        let config = &self.config;
-        let destination = self.status_at_start.destination.as_ref().ok_or(Off::NoEndpoint)?;
-        let plan = crate::transport::Plan::new(destination.clone(), config)?;
+        let (config, status) = (&self.config, &self.status_at_start);
+        let destination = status.destination.as_ref().ok_or(Off::NoEndpoint)?;
+        let plan = crate::transport::Plan::new(destination.clone(), status.copy.clone(), config)?;
         let state = State::new(config, config.manifest.clone().map_err(Off::Manifest)?);
         if let Some(handover) = Handover::begin(config) {
             let _ = state.handover.set(handover);
@@ -87,7 +87,8 @@ impl Session {
         let done = crate::reporter::spawn(config, Arc::clone(&state), composer, plan);
         self.reporter_done = Mutex::new(Some(done.map_err(|error| Off::NoThread(error.kind()))?));
         self.recorder = Recorder::writing_to(&state);
-        self.notice = Some(crate::notice::compose(config, &state.manifest.name, id, destination));
+        self.notice =
+            Some(crate::notice::compose(config, status, &state.manifest.name, id, destination));
         self.id = Some(id);
         Ok(())
     }
@@ -113,6 +114,16 @@ impl Session {
         serde_json::to_string(&envelope).unwrap_or_default()
     }
 
+    /// Returns what [`preview`](Self::preview) does, after made-up requests to each runtime that
+    /// `load` has loaded. A first key, `sample`, marks it as such.
+    pub fn preview_with_sample<T>(config: Config, load: impl FnOnce(&Recorder) -> T) -> String {
+        sample::mark(&Self::preview(config, |recorder| {
+            let loaded = load(recorder);
+            recorder.state().inspect(|state| sample::record(recorder, state));
+            loaded
+        }))
+    }
+
     /// Returns a handle to record through, which can be cloned and sent anywhere.
     pub fn recorder(&self) -> Recorder {
         self.recorder.clone()
@@ -128,31 +139,38 @@ impl Session {
         self.notice.as_deref()
     }
 
-    /// Says whether it reports, and why not: what held at its start, and any opt-out seen since.
+    /// Says whether it reports, and why not: what held at its start, and any opt-out or lower level
+    /// seen since.
     pub fn status(&self) -> Status {
         let mut status = self.status_at_start.clone();
         status.causes.extend(self.recorder.state().and_then(|state| state.late_cause()));
+        status.level = self.recorder.state().map_or(status.level, |state| state.level());
         status
     }
 
-    /// Looks for an opt-out now, on this thread, and stops for good if there is one.
+    /// Looks for an opt-out now, on this thread, and stops for good if there is one. It heeds a
+    /// lower level too.
     ///
     /// Only a host with a [foreign environment](Config::foreign_environment) needs it, before
     /// it closes. For any other, the reporter looks before each report.
     pub fn reread_opt_outs(&self) {
-        if let Some(state) = self.own_state()
-            && let Some(cause) = self.config.consent.opt_outs().into_iter().next()
-        {
+        let Some(state) = self.own_state() else {
+            return;
+        };
+        state.lower_level(self.config.consent.level());
+        if let Some(cause) = self.config.consent.opt_outs().into_iter().next() {
             state.opt_out(cause);
         }
     }
 
     /// Returns the variables to set for a worker process, so that an opt-out by flag or config
-    /// file holds for it too, and it joins the same deployment.
+    /// file holds for it too, as a lower level does, and it joins the same deployment.
     pub fn worker_env(&self) -> Vec<(&'static str, String)> {
-        let mut variables = Vec::new();
-        if self.status().causes.iter().any(Off::binds_workers) {
+        let (status, mut variables) = (self.status(), Vec::new());
+        if status.causes.iter().any(Off::binds_workers) {
             variables.push((DISABLED_VARIABLE, "1".to_owned()));
+        } else if status.level < Level::Full {
+            variables.push((LEVEL_VARIABLE, status.level.to_string()));
         }
         let deployment = self.config.effective_origin().deployment_id.to_string();
         if !deployment.is_empty() {

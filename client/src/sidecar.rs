@@ -8,20 +8,28 @@ mod observer;
 
 use std::time::Duration;
 
+use hushbeat_schemas::{Level, Vocabulary};
+
 pub use self::children::Children;
 pub use self::observer::Observer;
 use crate::Config;
-use crate::consent::DISABLED_VARIABLE;
+use crate::consent::{DISABLED_VARIABLE, LEVEL_VARIABLE};
 pub use crate::observation::{Facts, Machine};
+use crate::off::Off;
+pub use crate::sample::mark as mark_as_sample;
 
-/// The variable that passes an opt-out on to the engine, if there is an opt-out.
-pub fn opt_out_for_child(config: &Config) -> Option<(&'static str, &'static str)> {
-    (!config.consent.opt_outs().is_empty()).then_some((DISABLED_VARIABLE, "1"))
+/// The variable that passes an opt-out, or else a lower level, on to the engine.
+pub fn consent_for_child(config: &Config) -> Option<(&'static str, &'static str)> {
+    match config.consent.level() {
+        _ if !config.consent.opt_outs().is_empty() => Some((DISABLED_VARIABLE, "1")),
+        Level::Full => None,
+        level => Some((LEVEL_VARIABLE, level.label())),
+    }
 }
 
 /// Whether it is off by choice or by rule, as opposed to a mistake in its settings.
 pub fn is_declined(config: &Config) -> bool {
-    !config.consent.refusals().is_empty()
+    config.consent.refusals().iter().any(|cause| !matches!(cause, Off::Level))
 }
 
 /// The time between heartbeats.

@@ -1,10 +1,12 @@
 //! What a session's recorders write and its reporter reads.
 
 use std::process;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use hushbeat_schemas::{Backend, Manifest};
+use hushbeat_schemas::{Backend, Level, Manifest, Vocabulary};
 use tokio::sync::{Notify, watch};
 
 use crate::Config;
@@ -39,6 +41,8 @@ pub(crate) struct State {
     pub(crate) handover: OnceLock<Handover>,
     /// Cuts the wait for the next heartbeat short.
     pub(crate) report_now: Notify,
+    /// The level's index. It is no lock, since a forked child reads it too.
+    level: AtomicUsize,
     lifecycle: Mutex<Lifecycle>,
     stage: watch::Sender<Stage>,
     late_opt_out: OnceLock<Off>,
@@ -56,6 +60,7 @@ impl State {
             started: Instant::now(),
             handover: OnceLock::new(),
             report_now: Notify::new(),
+            level: AtomicUsize::new(config.consent.level().index()),
             lifecycle: Mutex::default(),
             stage: watch::Sender::new(Stage::Starting),
             late_opt_out: OnceLock::new(),
@@ -82,6 +87,17 @@ impl State {
 
     pub(crate) fn lifecycle(&self) -> Lifecycle {
         self.lifecycle.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn level(&self) -> Level {
+        Level::ALL[self.level.load(Relaxed)]
+    }
+
+    /// A level never rises again: the next report would give away what was held back.
+    pub(crate) fn lower_level(&self, to: Level) {
+        if self.level.fetch_min(to.index(), Relaxed) > to.index() {
+            self.handover.get().inspect(|handover| handover.note_level(to));
+        }
     }
 
     pub(crate) fn stage(&self) -> Stage {

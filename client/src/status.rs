@@ -1,8 +1,9 @@
 //! On or off, why, and where to: the answer of `telemetry status`.
 
 use std::fmt;
+use std::path::PathBuf;
 
-use hushbeat_schemas::OperatorLabels;
+use hushbeat_schemas::{Level, OperatorLabels};
 
 use crate::destination::Destination;
 use crate::environment::LabelsWithheld;
@@ -10,11 +11,13 @@ use crate::off::Off;
 
 /// Whether a session would send.
 ///
-/// It displays as one line: `on` or `off`, each cause, and the endpoint.
+/// It displays as one line: `on` or `off`, each cause, the level, and the endpoint.
 #[derive(Clone, Debug)]
 pub struct Status {
     pub(crate) causes: Vec<Off>,
     pub(crate) destination: Option<Destination>,
+    pub(crate) copy: Option<PathBuf>,
+    pub(crate) level: Level,
     pub(crate) opted_in: bool,
     pub(crate) labels: Result<OperatorLabels, LabelsWithheld>,
 }
@@ -23,6 +26,11 @@ impl Status {
     /// Returns whether nothing stands in the way of sending.
     pub fn is_on(&self) -> bool {
         self.causes.is_empty()
+    }
+
+    /// Returns how much is shared while it is on.
+    pub fn level(&self) -> Level {
+        self.level
     }
 
     /// Returns each reason why it is off, in words for the operator.
@@ -42,9 +50,16 @@ impl fmt::Display for Status {
                 write!(f, ")")?;
             }
         }
+        let is_misspelt = self.causes.iter().any(|cause| matches!(cause, Off::Level));
+        if self.is_on() || (self.level < Level::Full && !is_misspelt) {
+            write!(f, ", level: {}", self.level)?;
+        }
         match &self.destination {
             Some(destination) => write!(f, ", endpoint: {destination}")?,
             None => write!(f, ", endpoint: none")?,
+        }
+        if let Some(copy) = &self.copy {
+            write!(f, ", copy: {}", copy.display())?;
         }
         match &self.labels {
             Ok(labels) if labels.is_empty() => Ok(()),

@@ -59,14 +59,18 @@ const TELEMETRY_HELP: &str = "\
 Examples:
   hushbeat-engine telemetry status --config engine.yaml
   hushbeat-engine telemetry preview ./my-model --config engine.yaml --role context
+  hushbeat-engine telemetry level coarse
+  hushbeat-engine telemetry explain sent.jsonl
   hushbeat-engine telemetry off
 
 Environment:
   HUSHBEAT_DISABLED, DO_NOT_TRACK  1 sends nothing
+  HUSHBEAT_LEVEL                   how much to share: full, coarse or inventory [default: full]
   HUSHBEAT_ENDPOINT                the collector's URL [default: http://127.0.0.1:8787]
   HUSHBEAT_TOKEN                   a bearer token, sent only to HUSHBEAT_ENDPOINT
   HUSHBEAT_INTERVAL                seconds between reports [default: 600]
   HUSHBEAT_LOCAL                   a file to append reports to, in place of sending them
+  HUSHBEAT_COPY                    a file that gets each report as it is sent
   HUSHBEAT_DEPLOYMENT_ID           a UUID that joins the processes of one deployment
   HUSHBEAT_FORCE                   1 reports in CI too. It beats no opt-out";
 
@@ -147,7 +151,7 @@ impl Role {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum TelemetryCommand {
-    /// Print `on` or `off`, then the cause and the endpoint
+    /// Print `on` or `off`, then the cause, the level and the endpoint
     Status {
         /// Take this file's opt-out into account
         #[arg(long, value_name = "FILE.yaml")]
@@ -172,6 +176,20 @@ pub(crate) enum TelemetryCommand {
         /// The role that they would be served in
         #[arg(long)]
         role: Option<Role>,
+
+        /// Fill it with made-up usage, marked as such, to show all that a report can hold
+        #[arg(long)]
+        sample: bool,
+    },
+    /// Put a file of reports into plain sentences
+    Explain {
+        /// What HUSHBEAT_COPY or HUSHBEAT_LOCAL named, or a saved preview
+        file: PathBuf,
+    },
+    /// Save how much this engine shares at most, for this user
+    Level {
+        #[arg(ignore_case = true)]
+        level: Level,
     },
     /// Undo `telemetry off`, and name any opt-out still in force
     On,
@@ -179,6 +197,16 @@ pub(crate) enum TelemetryCommand {
     Off,
     /// Print every model name and setting that may be sent
     Manifest,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Level {
+    /// Exact totals
+    Full,
+    /// Usage only in batches of 50 requests or more, and rounded numbers
+    Coarse,
+    /// Software, hardware, model, settings and the ending, and no usage
+    Inventory,
 }
 
 fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {

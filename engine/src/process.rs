@@ -42,11 +42,8 @@ pub fn run() -> ExitCode {
             run_server(session, start)
         }
         Command::Telemetry(command) => match telemetry::run_command(&command) {
-            Ok((output, is_success)) => {
-                // The reader may be `head`.
-                let _ = writeln!(io::stdout(), "{output}");
-                if is_success { ExitCode::SUCCESS } else { FAILED.into() }
-            }
+            Ok(true) => ExitCode::SUCCESS,
+            Ok(false) => FAILED.into(),
             Err(error) => report(&error).into(),
         },
     }

@@ -19,7 +19,7 @@ mod visual_request;
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use crate::config::{Config, turn_off_all, turn_on_all};
+    use crate::config::{Config, save_level_for_all, turn_off_all, turn_on_all};
     #[pymodule_export]
     use crate::exit::{close_all, close_at_exit};
     #[pymodule_export]

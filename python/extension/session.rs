@@ -74,6 +74,12 @@ impl Session {
         self.0.client.status().is_on()
     }
 
+    /// How much it shares: `full`, `coarse` or `inventory`.
+    #[getter]
+    fn level(&self) -> &'static str {
+        self.0.client.status().level().label()
+    }
+
     #[getter]
     fn _status(&self) -> String {
         self.0.client.status().to_string()
@@ -84,7 +90,7 @@ impl Session {
         self.0.client.notice()
     }
 
-    /// The variables to set for a worker process, which carry an opt-out and the deployment's id.
+    /// The variables to set for a worker process, which carry an opt-out, the level and the deployment's id.
     #[pyo3(signature = (*args, **kwargs))]
     fn worker_env(&self, args: Args, kwargs: Option<Kwargs>) -> PyResult<BTreeMap<&str, String>> {
         self.0.mode.read_none(args, kwargs)?;

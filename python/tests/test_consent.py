@@ -83,7 +83,7 @@ def test_the_commands_that_only_look_send_nothing(host):
     def answer(command, product="manifest.json"):
         return host.python("-m", "hushbeat", command, product).stdout
 
-    assert answer("status") == f"on (no opt-out is set), endpoint: {host.server.url}\n"
+    assert answer("status") == f"on (no opt-out is set), level: full, endpoint: {host.server.url}\n"
     assert json.loads(answer("preview"))["clientId"] == "test-engine"
     assert json.loads(answer("manifest"))["architectures"] == ["LlamaForCausalLM"]
     assert json.loads(answer("manifest", "vllm"))["name"] == "vllm"

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use hushbeat_client::{Component, Config, IngressPoint};
+use hushbeat_client::{Component, Config, IngressPoint, Level};
 
 use crate::engines::{ENGINES, Engine};
 use crate::target::Address;
@@ -23,6 +23,8 @@ Variables:
   HUSHBEAT_ENDPOINT        The collector. There is no default
   HUSHBEAT_TOKEN           Its ingest token
   HUSHBEAT_LOCAL           A file that gets the reports instead
+  HUSHBEAT_COPY            A file that gets each report as it is sent
+  HUSHBEAT_LEVEL           How much to share: full, coarse or inventory [default: full]
   HUSHBEAT_INTERVAL        Seconds between reports [default: 600]
   HUSHBEAT_DISABLED=1      Report nothing
   HUSHBEAT_ENGINE_API_KEY  The engine's API key, which goes to the engine alone"
@@ -48,6 +50,19 @@ pub(crate) enum Command {
     On(EngineChoice),
     /// Opt this user out of all hushbeat telemetry, or with --engine out of that engine's
     Off(EngineChoice),
+    /// Save how much this user shares at most, of all products or with --engine of that engine
+    Level {
+        /// `coarse` sends usage only in batches of 50 requests or more, and `inventory` sends none
+        #[arg(ignore_case = true, value_parser = level_parser())]
+        level: Level,
+        #[command(flatten)]
+        choice: EngineChoice,
+    },
+    /// Put a file of reports into plain sentences
+    Explain {
+        /// What HUSHBEAT_COPY or HUSHBEAT_LOCAL named, or a saved preview
+        file: PathBuf,
+    },
     /// Check that the collector can be reached, and that it takes the token
     Check(EngineChoice),
     /// Say what a manifest newly collects, and fail if old data would change its meaning
@@ -108,6 +123,9 @@ pub(crate) struct WatchArgs {
 pub(crate) struct PreviewArgs {
     #[command(flatten)]
     pub(crate) choice: EngineChoice,
+    /// Fill it with made-up usage, marked as such, to show all that a report can hold
+    #[arg(long)]
+    pub(crate) sample: bool,
     /// The engine's command [default: vllm serve]
     #[arg(trailing_var_arg = true)]
     pub(crate) command: Vec<OsString>,
@@ -118,4 +136,9 @@ fn engine_parser() -> impl TypedValueParser<Value = &'static Engine> {
         let mut engines = ENGINES.into_iter();
         engines.find(|engine| engine.name.eq_ignore_ascii_case(&name)).ok_or("no such engine")
     })
+}
+
+fn level_parser() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(["full", "coarse", "inventory"])
+        .map(|name| Level::from_text(&name.to_lowercase()))
 }

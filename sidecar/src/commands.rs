@@ -5,15 +5,16 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use hushbeat_client::sidecar::{Machine, Observer};
+use hushbeat_client::Level;
+use hushbeat_client::sidecar::{Machine, Observer, mark_as_sample};
 use hushbeat_schemas::Manifest;
 
 use crate::cli::{Consent, PreviewArgs};
 use crate::description::describe;
 use crate::engines::{ENGINES, Engine, LLAMA_CPP, VLLM};
 use crate::launch::Launch;
-use crate::say;
 use crate::totals::Totals;
+use crate::{sample, say};
 
 /// Prints one line if it holds for every engine, and otherwise a line for each.
 pub(crate) fn status(engine: Option<&'static Engine>, consent: Consent) -> ExitCode {
@@ -39,6 +40,28 @@ pub(crate) fn turn(on: bool, engine: Option<&'static Engine>, consent: Consent) 
     }
 }
 
+pub(crate) fn save_level(
+    level: Level,
+    engine: Option<&'static Engine>,
+    consent: Consent,
+) -> ExitCode {
+    let saved = match engine {
+        None => hushbeat_client::save_level_for_all(level),
+        Some(_) => consent.config(engine).save_level(level).map(drop),
+    };
+    match saved {
+        Ok(()) => status(engine, consent),
+        Err(error) => fail(&format!("{error}; HUSHBEAT_LEVEL lowers the level without a file")),
+    }
+}
+
+pub(crate) fn explain(file: &Path, consent: Consent) -> ExitCode {
+    match consent.config(None).explain(file, io::stdout()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => fail(&error.to_string()),
+    }
+}
+
 pub(crate) fn diff(old: &Path, new: &Path) -> ExitCode {
     let read = |file: &Path| {
         let text = fs::read_to_string(file).map_err(|error| error.to_string());
@@ -61,7 +84,10 @@ pub(crate) fn preview(args: PreviewArgs, consent: Consent) -> ExitCode {
     };
     let facts = describe(&launch.options, Machine::This);
     let config = consent.config(Some(launch.engine));
-    print(&Observer::preview(config, facts, Totals::new(launch.engine).to_wire()))
+    let totals =
+        if args.sample { sample::totals(launch.engine) } else { Totals::new(launch.engine) };
+    let report = Observer::preview(config, facts, totals.to_wire(), totals.declared());
+    print(&if args.sample { mark_as_sample(&report) } else { report })
 }
 
 pub(crate) fn check(engine: Option<&'static Engine>, consent: Consent) -> ExitCode {

@@ -16,6 +16,7 @@ mod monitor;
 mod options;
 mod reading;
 mod run;
+mod sample;
 mod supervisor;
 mod target;
 mod totals;
@@ -40,6 +41,8 @@ pub fn run() -> ExitCode {
         Command::Preview(args) => commands::preview(args, consent),
         Command::On(choice) => commands::turn(true, choice.engine, consent),
         Command::Off(choice) => commands::turn(false, choice.engine, consent),
+        Command::Level { level, choice } => commands::save_level(level, choice.engine, consent),
+        Command::Explain { file } => commands::explain(&file, consent),
         Command::Diff { old, new } => commands::diff(&old, &new),
         Command::Check(choice) => commands::check(choice.engine, consent),
     }

@@ -72,8 +72,7 @@ impl Monitor {
 
     /// Gives the session the totals so far.
     pub(crate) fn update(&self, observer: &Observer) {
-        observer.set_usage(self.totals.to_wire());
-        observer.set_metrics(self.totals.declared());
+        observer.set_usage(self.totals.to_wire(), self.totals.declared());
     }
 
     /// Scrapes once. The first time that the engine serves, this reads its info routes too.

@@ -1,14 +1,19 @@
-//! The files that opt out, or in, by existing. None is ever opened to be read.
+//! The files that opt out, opt in or lower the level by existing. None is ever opened to be read.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use hushbeat_schemas::Level;
+
 use crate::off::Off;
 
 const OPT_OUT_NAME: &str = "do_not_track";
 const OPT_IN_NAME: &str = "opted_in";
-const MACHINE_WIDE: &str = "/etc/hushbeat/do_not_track";
+/// The lowest first.
+const LEVEL_NAMES: [(Level, &str); 2] =
+    [(Level::Inventory, "level_inventory"), (Level::Coarse, "level_coarse")];
+const MACHINE_WIDE: &str = "/etc/hushbeat";
 
 /// Opts this user out of every product that embeds the client, running sessions included.
 ///
@@ -26,7 +31,16 @@ pub fn turn_on_all() -> io::Result<()> {
     Choice::of_user().turn_on(false)
 }
 
-/// Where a user's choice of on or off is saved.
+/// Saves the most that any product may share for this user, running sessions included.
+/// [`Level::Full`] takes that back. What the user chose for a single product stays.
+///
+/// # Errors
+/// If the files under the user's config folder cannot be changed.
+pub fn save_level_for_all(level: Level) -> io::Result<()> {
+    Choice::of_user().save_level(level)
+}
+
+/// Where a user's choice of on or off, and of a level, is saved.
 ///
 /// A shell and a service often disagree about `XDG_CONFIG_HOME`, so an opt-out is both written to
 /// and looked for in `~/.config` as well.
@@ -53,8 +67,8 @@ impl Choice {
         Self { folders }
     }
 
-    fn opt_out_files(&self) -> impl Iterator<Item = PathBuf> {
-        self.folders.iter().map(|folder| folder.join(OPT_OUT_NAME))
+    fn files(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        self.folders.iter().map(move |folder| folder.join(name))
     }
 
     fn opt_in_file(&self) -> io::Result<PathBuf> {
@@ -69,12 +83,25 @@ impl Choice {
         if needs_opt_in {
             change(&self.opt_in_file()?, "create", create)?;
         }
-        self.opt_out_files().try_for_each(|file| change(&file, "remove", remove))
+        self.files(OPT_OUT_NAME).try_for_each(|file| change(&file, "remove", remove))
+    }
+
+    pub(crate) fn turn_off(&self) -> io::Result<()> {
+        self.create_any(OPT_OUT_NAME)
+    }
+
+    /// The new file comes before the old one goes, so that no session starts with neither.
+    pub(crate) fn save_level(&self, level: Level) -> io::Result<()> {
+        let (wanted, others): (Vec<_>, Vec<_>) =
+            LEVEL_NAMES.into_iter().partition(|(named, _)| *named == level);
+        wanted.into_iter().try_for_each(|(_, name)| self.create_any(name))?;
+        let mut outdated = others.into_iter().flat_map(|(_, name)| self.files(name));
+        outdated.try_for_each(|file| change(&file, "remove", remove))
     }
 
     /// One copy is enough, since a container's home is often read-only.
-    pub(crate) fn turn_off(&self) -> io::Result<()> {
-        let attempts = self.opt_out_files().map(|file| change(&file, "create", create));
+    fn create_any(&self, name: &str) -> io::Result<()> {
+        let attempts = self.files(name).map(|file| change(&file, "create", create));
         attempts
             .reduce(|first, next| first.or_else(|error| next.or(Err(error))))
             .ok_or_else(no_folder)?
@@ -89,7 +116,21 @@ fn no_folder() -> io::Error {
 pub(super) fn opt_out_files(product: &str) -> Vec<PathBuf> {
     let choices =
         [Choice::of_product(product), Choice::of_user(), Choice::under("trtllm".as_ref())];
-    choices.iter().flat_map(Choice::opt_out_files).chain([MACHINE_WIDE.into()]).collect()
+    let files = choices.iter().flat_map(|choice| choice.files(OPT_OUT_NAME));
+    files.chain([Path::new(MACHINE_WIDE).join(OPT_OUT_NAME)]).collect()
+}
+
+/// Every folder in which a level that is saved holds for `product`.
+pub(super) fn level_folders(product: &str) -> Vec<PathBuf> {
+    [Choice::of_product(product).folders, Choice::of_user().folders, vec![MACHINE_WIDE.into()]]
+        .concat()
+}
+
+/// The lowest in any of the folders. One that cannot be searched opts out altogether.
+pub(super) fn saved_level(folders: &[PathBuf]) -> Level {
+    let is_saved =
+        |name: &str| folders.iter().any(|folder| exists(&folder.join(name)).unwrap_or(false));
+    LEVEL_NAMES.into_iter().find(|(_, name)| is_saved(name)).map_or(Level::Full, |(level, _)| level)
 }
 
 /// The opt-out files that exist, or that may, behind a folder that cannot be searched.

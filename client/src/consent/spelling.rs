@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 
+use hushbeat_schemas::{Level, Vocabulary};
 use serde_json::Value;
 
 const DECLINES_TO_OPT_OUT: [&str; 5] = ["", "0", "false", "no", "off"];
@@ -9,6 +10,10 @@ const DECLINES_TO_OPT_OUT: [&str; 5] = ["", "0", "false", "no", "off"];
 pub(super) fn opts_out(value: &OsStr) -> bool {
     let value = value.as_encoded_bytes().trim_ascii();
     !DECLINES_TO_OPT_OUT.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+pub(super) fn level(value: &OsStr) -> Option<Level> {
+    Level::from_spelling(value.to_str()?.trim())
 }
 
 /// Whether the last telemetry flag turns it on, if there is one.

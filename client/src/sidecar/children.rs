@@ -95,7 +95,8 @@ impl Drop for Children {
 /// As the child's product, so that an opt-out from that product holds.
 fn end(record: Record, ending: Ending) {
     let manifest = json!({"name": record.product, "clientId": record.client_id});
-    let mut config = Config::new(&manifest.to_string(), "").component(Component::Server);
+    let mut config =
+        Config::new(&manifest.to_string(), "").component(Component::Server).level(record.level);
     config.prints_notice = false;
     let facts = Facts { version: record.version.clone(), ..Facts::default() };
     let session_id = Some(record.session_id);

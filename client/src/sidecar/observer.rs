@@ -1,10 +1,10 @@
 //! The session of another process.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use hushbeat_schemas::{Ending, LlmMetrics, MetricValues, SessionId};
 
-use crate::observation::{Facts, Observation, Voice};
+use crate::observation::{Facts, Observation, Observed, Voice};
 use crate::state::Stage;
 use crate::{Config, Instance, LlmLoad, Session};
 
@@ -30,10 +30,14 @@ impl Observer {
     }
 
     /// The initial report of such an engine, as JSON.
-    pub fn preview(mut config: Config, facts: Facts, usage: LlmMetrics) -> String {
-        let observation = Observation::default();
-        observation.lock().facts = facts;
-        observation.lock().usage = usage;
+    pub fn preview(
+        mut config: Config,
+        facts: Facts,
+        usage: LlmMetrics,
+        metrics: MetricValues,
+    ) -> String {
+        let observed = Mutex::new(Observed { facts, usage, metrics, ..Observed::default() });
+        let observation = Observation { observed, ..Observation::default() };
         config.observation = Some(Arc::new(observation));
         Session::preview(config, |recorder| recorder.llm_load().succeed())
     }
@@ -48,14 +52,11 @@ impl Observer {
         self.observation.lock().facts = facts;
     }
 
-    /// Replaces the engine's totals.
-    pub fn set_usage(&self, usage: LlmMetrics) {
-        self.observation.lock().usage = usage;
-    }
-
-    /// Replaces the metrics that the engine's manifest declares.
-    pub fn set_metrics(&self, metrics: MetricValues) {
-        self.observation.lock().metrics = metrics;
+    /// Replaces the engine's totals and the metrics that its manifest declares, in one step, so
+    /// that no report has them from different scrapes.
+    pub fn set_usage(&self, usage: LlmMetrics, metrics: MetricValues) {
+        let mut observed = self.observation.lock();
+        (observed.usage, observed.metrics) = (usage, metrics);
     }
 
     /// Says that the engine has begun to load.

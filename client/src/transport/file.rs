@@ -1,24 +1,16 @@
-//! Appending envelopes to the file that `HUSHBEAT_LOCAL` names.
+//! Appending envelopes to the file that `HUSHBEAT_LOCAL` or `HUSHBEAT_COPY` names.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::delivery::Delivery;
-
 /// About two weeks of heartbeats at the default interval.
 const MAX_BYTES: u64 = 8 << 20;
 
-pub(super) fn append(path: &Path, mut envelope: Vec<u8>) -> Delivery {
-    envelope.push(b'\n');
+pub(super) fn append(path: &Path, envelope: &[u8]) -> io::Result<()> {
+    let line = [envelope, b"\n"].concat();
     // One write to a file opened for appending, so that processes can share it.
-    match open_with_room(path, envelope.len()).and_then(|mut file| file.write_all(&envelope)) {
-        Ok(()) => Delivery::Acknowledged,
-        Err(error) => {
-            tracing::debug!(%error, "a report was not written to HUSHBEAT_LOCAL");
-            Delivery::Lost
-        }
-    }
+    open_with_room(path, line.len())?.write_all(&line)
 }
 
 /// A full file becomes `NAME.1`, in place of the one before.

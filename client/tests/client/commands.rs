@@ -25,7 +25,7 @@ fn status_gives_on_or_off_every_cause_and_the_endpoint() {
     let host =
         Host::new(|command| telemetry_command(config().endpoint("http://127.0.0.1:1/"), command));
     let status = |variables| answer(host.launch().envs(variables), "status");
-    assert_eq!(status(""), "on (no opt-out is set), endpoint: http://127.0.0.1:1");
+    assert_eq!(status(""), "on (no opt-out is set), level: full, endpoint: http://127.0.0.1:1");
     assert_eq!(
         status("DO_NOT_TRACK=1 RANK=2"),
         "off (DO_NOT_TRACK is set; this is rank 2, and only rank 0 sends), endpoint: http://127.0.0.1:1"
@@ -121,12 +121,13 @@ fn one_line_says_where_it_goes_under_which_id_and_how_to_stop_it() {
         notice,
         format!(
             "test-engine: usage telemetry is on, and goes to {url} as session {}. \
-             Set HUSHBEAT_DISABLED=1 to stop it.\n",
+             Set HUSHBEAT_DISABLED=1 to stop it. Its level is full, which HUSHBEAT_LEVEL can lower.\n",
             id.as_str().unwrap()
         )
     );
     let own = host.reporting_to(&server).case("own").run().stderr;
-    assert!(own.ends_with("Set QUIET=1 to stop it. What it holds: https://example.org/ privacy\n"));
+    assert!(own.contains("Set QUIET=1 to stop it."));
+    assert!(own.ends_with("What it holds: https://example.org/ privacy\n"));
 }
 
 #[test]

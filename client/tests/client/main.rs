@@ -2,6 +2,7 @@
 
 #![cfg(all(unix, feature = "send"))]
 
+mod audit;
 mod check;
 mod commands;
 mod consent;
@@ -10,6 +11,7 @@ mod delivery;
 mod foreign_hosts;
 mod hosting;
 mod labels;
+mod levels;
 mod lifecycle;
 mod llm;
 mod local_file;

@@ -12,6 +12,8 @@ from hushbeat._commands import COMMANDS, run_command
 
 # The products that this package reports for by itself. Each is also its distribution's name.
 INTEGRATIONS = ("vllm", "diffusers")
+# The commands that save a choice, and answer with the new status.
+SAVED_CHOICES = ("on", "off", "level")
 
 
 def main() -> int:
@@ -24,8 +26,8 @@ def main() -> int:
         if getattr(args, "settings", None):
             return _update_manifest(args)
         if args.product is not None:
-            return _run(args.command, args.product)
-        return _run_for_all(args.command)
+            return _run(args.command, args.product, args)
+        return _run_for_all(args)
     except (OSError, ValueError) as error:
         print(f"hushbeat: {error}", file=sys.stderr)
         return 1
@@ -35,15 +37,27 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m hushbeat", description="See what usage telemetry is sent, or stop it."
     )
+    parser.set_defaults(argument="", sample=False)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        default = "every product" if name in ("on", "off") else "those that are installed"
+        if name == "level":
+            levels = ("full", "coarse", "inventory")
+            command.add_argument(
+                "argument", type=str.lower, choices=levels, metavar="|".join(levels)
+            )
+        elif name == "explain":
+            command.add_argument("argument", metavar="file")
+        is_for_all = name in (*SAVED_CHOICES, "explain")
+        default = "every product" if is_for_all else "those that are installed"
         command.add_argument(
             "product",
             nargs="?",
             help=f"a manifest's file, or {' or '.join(INTEGRATIONS)} (default: {default})",
         )
+    commands.choices["preview"].add_argument(
+        "--sample", action="store_true", help="fill it with made-up usage, marked as such"
+    )
     author = commands.choices["manifest"]
     author.add_argument(
         "--settings",
@@ -66,25 +80,32 @@ def _checked(file: str) -> str:
         raise ValueError(f"{file}: {error}") from error
 
 
-def _run(command: str, product: str) -> int:
+def _run(command: str, product: str, args: argparse.Namespace) -> int:
     built_in = _native.built_in_manifest(product) if product in INTEGRATIONS else None
-    if built_in is None:
-        return run_command(command, product, args=[])
-    return run_command(command, json.loads(built_in), _installed_version(product), args=[])
+    manifest = product if built_in is None else json.loads(built_in)
+    version = "" if built_in is None else _installed_version(product)
+    return run_command(
+        command, manifest, version, argument=args.argument, sample=args.sample, args=[]
+    )
 
 
-def _run_for_all(command: str) -> int:
-    if command == "off":
+def _run_for_all(args: argparse.Namespace) -> int:
+    if args.command == "explain":
+        # Whichever product explains, it knows all that are built in.
+        return _run("explain", INTEGRATIONS[0], args)
+    if args.command == "off":
         _native.turn_off_all()
-    elif command == "on":
+    elif args.command == "on":
         _native.turn_on_all()
-    command = "status" if command in ("on", "off") else command
+    elif args.command == "level":
+        _native.save_level_for_all(args.argument)
+    command = "status" if args.command in SAVED_CHOICES else args.command
     products = [name for name in INTEGRATIONS if _installed_version(name)] or INTEGRATIONS
     codes = []
     for product in products:
         if command in ("status", "check"):
             print(f"{product}: ", end="")
-        codes.append(_run(command, product))
+        codes.append(_run(command, product, args))
     return max(codes)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import sys
 
 from hushbeat import _config, _native
@@ -17,26 +18,38 @@ COMMANDS = {
     "preview": "print a first report, and send nothing",
     "on": "undo `off`, or opt in",
     "off": "opt out, running sessions included",
+    "level": "save how much is shared at most, running sessions included",
+    "explain": "put a file of reports, such as HUSHBEAT_COPY's, into plain sentences",
     "check": "try the whole way to the collector, and store no session",
     "manifest": "print every name and setting that may be reported",
 }
 
 
 def run_command(
-    command: str, manifest: _config.Manifest, version: str = "", **options: Unpack[Options]
+    command: str,
+    manifest: _config.Manifest,
+    version: str = "",
+    *,
+    argument: str = "",
+    sample: bool = False,
+    **options: Unpack[Options],
 ) -> int:
     """Runs one of the operator's commands for a product, and returns its exit code.
 
         sys.exit(hushbeat.run_command(args.action, "manifest.json", "1.0.0", endpoint=ENDPOINT))
 
-    `command` is `status`, `preview`, `on`, `off`, `check` or `manifest`. Give it the options that
-    you give `start`. It prints the answer, or the cause of a failure on standard error.
+    `command` is `status`, `preview`, `on`, `off`, `check` or `manifest`, or with an `argument`,
+    `level` or `explain`: the level to save, or the file. `sample` gives a preview made-up usage.
+    Give it the options that you give `start`. It prints the answer, or the cause of a failure on
+    standard error.
     """
     try:
         text = _config.read_manifest(manifest)
-        is_ok, answer = _answer(
-            command, text, _config.configure(text, version, False, dict(options))
-        )
+        config = _config.configure(text, version, False, dict(options))
+        if command == "explain":
+            _explain(config, argument)
+            return 0
+        is_ok, answer = _answer(command, text, config, argument, sample)
     except (OSError, ValueError) as error:
         print(f"hushbeat: {error}", file=sys.stderr)
         return 1
@@ -44,7 +57,20 @@ def run_command(
     return 0 if is_ok else 1
 
 
-def _answer(command: str, manifest: str, config: _native.Config) -> tuple[bool, str]:
+def _explain(config: _native.Config, file: str) -> None:
+    if not file:
+        raise ValueError("explain needs a file")
+    import contextlib
+
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    # The reader may be `head`.
+    with contextlib.suppress(BrokenPipeError):
+        config.explain(file, lambda piece: print(decoder.decode(piece), end="", flush=True))
+
+
+def _answer(
+    command: str, manifest: str, config: _native.Config, argument: str, sample: bool
+) -> tuple[bool, str]:
     match command:
         case "status":
             return True, config.status()
@@ -52,6 +78,8 @@ def _answer(command: str, manifest: str, config: _native.Config) -> tuple[bool, 
             return True, config.turn_on()
         case "off":
             return True, config.turn_off()
+        case "level":
+            return True, config.save_level(argument)
         case "check":
             return config.check()
         case "manifest":
@@ -60,5 +88,6 @@ def _answer(command: str, manifest: str, config: _native.Config) -> tuple[bool, 
             import json
 
             listed = json.loads(_native.format_manifest(manifest))
-            return True, config.preview(bool(listed["architectures"] or not listed["pipelines"]))
+            is_llm = bool(listed["architectures"] or not listed["pipelines"])
+            return True, config.preview(is_llm, sample)
     raise ValueError(f"the commands are {', '.join(COMMANDS)}")

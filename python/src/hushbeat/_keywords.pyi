@@ -11,6 +11,7 @@ class Options(TypedDict, total=False):
     endpoint: str | None
     token: str | None
     interval: float | None
+    level: str | None
     opt_in: bool | None
     opt_out_variable: str | None
     opt_out_file: str | os.PathLike[str] | None

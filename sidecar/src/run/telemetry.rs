@@ -45,7 +45,7 @@ impl Telemetry {
         if let Some(rank) = launch.as_ref().and_then(Launch::rank) {
             config = config.rank(rank);
         }
-        command.envs(sidecar::opt_out_for_child(&config));
+        command.envs(sidecar::consent_for_child(&config));
         let status = config.status();
         if !status.is_on() && !sidecar::is_declined(&config) {
             say(format!("telemetry is {status}"));
@@ -110,7 +110,8 @@ impl Telemetry {
         let config = self.consent.config(Some(options.engine));
         let id = self.children.as_ref().map(Children::session_id);
         let observer = Observer::start(config, id, describe(options, Machine::This));
-        observer.set_usage(Totals::new(options.engine).to_wire());
+        let nothing_yet = Totals::new(options.engine);
+        observer.set_usage(nothing_yet.to_wire(), nothing_yet.declared());
         observer
     }
 

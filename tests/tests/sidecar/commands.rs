@@ -123,7 +123,7 @@ fn off_and_on_hold_for_all_engines_or_for_one() -> Result<()> {
     let home = tempfile::tempdir()?;
     let say =
         |args: &[&str]| Ok::<_, anyhow::Error>(said("http://127.0.0.1:9", home.path(), args)?.0);
-    let on = "on (no opt-out is set), endpoint: http://127.0.0.1:9\n";
+    let on = "on (no opt-out is set), level: full, endpoint: http://127.0.0.1:9\n";
     assert_eq!(say(&["status"])?, on);
     assert!(say(&["off"])?.starts_with("off ("));
     assert!(say(&["status", "--engine", "tgi"])?.starts_with("off ("));

@@ -4,6 +4,7 @@
 mod commands;
 mod embedded;
 mod endings;
+mod levels;
 mod replies;
 mod stand_in;
 mod support;
