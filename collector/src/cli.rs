@@ -55,7 +55,7 @@ fn run_on_database(command: Command) -> anyhow::Result<ExitCode> {
 #[tokio::main]
 async fn dispatch(command: Command, webhook: Option<Webhook>) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Serve(args) => serve::run(args, webhook).await.map(|()| ExitCode::SUCCESS),
+        Command::Serve(args) => serve::run(*args, webhook).await.map(|()| ExitCode::SUCCESS),
         Command::Import(args) => import::run(args).await,
         Command::Publish(args) => publish::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::Check(args) => check::run(args).await,

@@ -86,7 +86,7 @@ pub(crate) struct DemoArgs {
 pub(crate) enum Command {
     /// Take reports, and serve the API and the dashboards
     #[command(after_help = SERVE_HELP)]
-    Serve(ServeArgs),
+    Serve(Box<ServeArgs>),
     /// Load reports, vLLM's usage file or a backup into the database
     #[command(after_help = IMPORT_HELP)]
     Import(ImportArgs),
