@@ -80,6 +80,11 @@ def type_(node: Json) -> str:
             return f"({', '.join(map(type_, members))})"
         case "slice", inner:
             return f"[{type_(inner)}]"
+        case "dyn_trait", inner:
+            return f"dyn {' + '.join(path(each['trait']) for each in inner['traits'])}"
+        case "function_pointer", {"sig": signature}:
+            inputs = (type_(each) for _, each in signature["inputs"])
+            return f"fn({', '.join(inputs)}){returns(signature)}"
     raise NotImplementedError(node)
 
 
@@ -106,6 +111,9 @@ def members(name: str, item: Json, index: Json) -> Iterator[str]:
     kind, inner = only(item["inner"])
     if kind == "function":
         yield call(name, inner)
+        return
+    if kind == "type_alias":
+        yield f"const _: fn({type_(inner['type'])}) -> {name} = |it| it;"
         return
     if kind == "enum":
         for variant in (index[str(id)] for id in inner["variants"]):
