@@ -5,6 +5,7 @@ mod api;
 use std::sync::LazyLock;
 
 use hushbeat_schemas::{Manifest, Manifests, OperatorLabels, Version};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 pub use self::api::Api;
@@ -108,7 +109,8 @@ fn database_url(text: &str) {
     let passwords = in_options.map(|(_, value)| &**value).chain(url.iter().flat_map(Url::password));
     let in_passwords: usize = passwords.map(|password| password.matches(CANARY).count()).sum();
     let is_server = url.as_ref().is_some_and(|url| url.scheme().starts_with("postgres"));
-    if is_server && in_passwords > 0 && in_passwords == text.matches(CANARY).count() {
+    let decoded = percent_decode_str(url.as_ref().map_or("", Url::as_str)).decode_utf8_lossy();
+    if is_server && in_passwords > 0 && in_passwords == decoded.matches(CANARY).count() {
         assert_clean(&shown);
     }
 }

@@ -33,7 +33,7 @@ async fn session_of(host: PathBuf, variables: &[(&str, &str)], collector: &Colle
     let output = run(host.env("HUSHBEAT_ENDPOINT", &collector.url)).await;
     assert_eq!(output.code, Some(3), "{output:?}");
     let ended =
-        async || collector.json("/api/v1/sessions?status=exited").await["sessions"][0].take();
+        async || collector.json("/api/v1/sessions?status=exited").await["sessions"][0].clone();
     eventually("the session has ended", async || ended().await.is_object()).await;
     collector
         .json(&format!("/api/v1/sessions/{}", ended().await["sessionId"].as_str().unwrap()))
