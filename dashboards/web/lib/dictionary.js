@@ -17,7 +17,7 @@ let loaded;
 /** @param {AbortSignal} signal */
 export async function loadDictionary(signal) {
   const asker = token.get();
-  if (loaded?.token === asker && performance.now() - loaded.at < MAX_AGE_MS) return;
+  if (loaded && loaded.token === asker && performance.now() - loaded.at < MAX_AGE_MS) return;
   Object.assign(dictionary, JSON.parse(await fetchText(apiUrl("fields"), signal)));
   loaded = { at: performance.now(), token: asker };
 }
