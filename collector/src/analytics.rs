@@ -18,7 +18,7 @@ pub(crate) use self::dimension::Dimension;
 pub(crate) use self::filter::Filter;
 pub(crate) use self::measure::{Counted, Group, Phase, declared_lanes};
 pub(crate) use self::query::{
-    Cell, Cursor, Evidence, FOLDED, Largest, Live, MAX_KEYS, Measure, Moments, Order, Run, Sample,
+    Cell, Cursor, Evidence, Largest, Live, MAX_KEYS, Measure, Moments, Order, Run, Sample,
     SelectedIds, Sort, Summary, Totals,
 };
 pub(crate) use self::scan::{Batch, Scan};

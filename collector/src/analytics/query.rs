@@ -16,7 +16,7 @@ mod tally;
 mod totals;
 
 pub(crate) use self::evidence::{Cell, Evidence, Measure, Moments, Sample};
-pub(crate) use self::grouping::{FOLDED, MAX_KEYS};
+pub(crate) use self::grouping::MAX_KEYS;
 pub(crate) use self::ids::SelectedIds;
 pub(crate) use self::largest::Largest;
 pub(crate) use self::list::{Cursor, Order, Sort};

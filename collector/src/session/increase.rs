@@ -10,6 +10,11 @@ use super::{Day, Members, OUTCOMES, Runtime, Session, Usage, phases, tagged_bins
 
 const RUNTIMES: [Runtime; 2] = [Runtime::Llm, Runtime::VisualGen];
 
+const _: () = assert!(
+    OUTCOMES.len() == 6 && ErrorKind::ALL.len() == 4,
+    "the stored counters have a place for each, and so need a new encoding"
+);
+
 /// An increase, or a sum of them. `None` has not been reported. It is stored, without field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FleetCounts {

@@ -136,7 +136,7 @@ impl Session {
     /// The value of one of its operator's labels. The session's parts must have been loaded.
     pub(crate) fn label(&self, key: &str) -> Option<String> {
         let [.., details] = self.state.part_ids();
-        Some(self.part(details?)?[details::LABELS][key].as_str()?.to_owned())
+        self.parts.get(&details?)?.operator_labels().remove(key)
     }
 
     /// The session's parts must have been loaded.

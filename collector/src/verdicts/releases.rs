@@ -8,7 +8,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::contrast::FEWEST_DEPLOYMENTS;
-use crate::analytics::{Dimension, FOLDED, Filter, Scan};
+use crate::analytics::{Dimension, Filter, Scan};
+use crate::session::FOLDED;
 use crate::store::StoreError;
 
 /// The releases of a product that are on offer: those with the most deployments.

@@ -4,6 +4,7 @@
 mod age;
 mod duckdb;
 mod pages;
+mod scrape;
 mod sharing;
 mod shell;
 mod transfer;
@@ -21,6 +22,8 @@ enum Part {
     Transfer,
     /// Year-old sessions beside young ones, at one size and at ten times that. Needs 12 GB
     Age,
+    /// Prometheus scraping `--sessions` sessions every 15 s, for a quarter of an hour
+    Scrape,
 }
 
 #[derive(Parser)]
@@ -61,6 +64,9 @@ fn main() -> Result<()> {
     }
     if is_wanted(Part::Age) {
         age::measure(args.old_sessions, args.rounds)?;
+    }
+    if is_wanted(Part::Scrape) {
+        scrape::measure(args.sessions, args.keep.clone())?;
     }
     if is_wanted(Part::Pages) {
         pages::measure(args.sessions, args.keep, args.rounds)?;

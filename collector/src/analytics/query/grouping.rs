@@ -11,7 +11,7 @@ use super::increases;
 use crate::analytics::scan::{Frame, Rows, Span};
 use crate::analytics::segment::{Column, ID_LANES, Number, Words};
 use crate::analytics::{Counted, Dimension, Filter};
-pub(crate) use crate::session::FOLDED;
+use crate::session::FOLDED;
 use crate::store::StoreError;
 
 /// Dimensions that a query may group by.
