@@ -3,6 +3,7 @@
 mod counters;
 mod gauges;
 mod real_prometheus;
+mod sharing;
 
 use std::collections::BTreeMap;
 

@@ -1,7 +1,5 @@
 //! The counters: what they count, and that nothing lowers them.
 
-use futures_util::future::join_all;
-
 use super::*;
 use crate::support::eventually;
 
@@ -157,30 +155,6 @@ async fn labels_that_change_take_only_what_comes_after() {
         ("endings_total label_team=search", 1),
         ("starts_total", 1),
     ]);
-}
-
-#[tokio::test]
-async fn two_collectors_count_each_report_once_and_agree() {
-    let database = Database::new().await;
-    let collectors = [serve(&database).await, serve(&database).await];
-    let sending = (0..4).map(async |session| {
-        for requests in 1..=10 {
-            let report = serving(session, "1.0.0", requests, json!({}));
-            join_all(collectors.iter().map(|collector| collector.report(&report))).await;
-        }
-    });
-    let scraping = [0, 1].map(async |first| {
-        let mut seen = None;
-        for collector in collectors.iter().cycle().skip(first).take(6) {
-            let before = seen;
-            seen = Scrape::of(collector).await.sum("requests_total");
-            assert!(seen >= before, "it fell from {before:?} to {seen:?}");
-        }
-    });
-    tokio::join!(join_all(sending), join_all(scraping));
-    let scrape = Scrape::of(&collectors[0]).await;
-    scrape.assert_sums([("requests_total", 40), ("starts_total", 4), ("live_sessions", 4)]);
-    assert_eq!(scrape, Scrape::of(&collectors[1]).await);
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 //! The gauges, the findings, and the choice among series.
 
 use super::*;
-use crate::support::{EVENTS, Reply, eventually};
+use crate::support::{EVENTS, Reply};
 
 #[tokio::test]
 async fn after_a_rollout_the_old_sessions_are_live_but_not_reporting() {
@@ -106,30 +106,4 @@ async fn labels_beyond_the_bound_are_folded_into_their_product() {
             (&format!("{name} version=(rest) source=(rest) product=tensorrt-llm"), 20),
         ]);
     }
-}
-
-#[tokio::test]
-async fn on_a_large_database_the_collectors_share_one_reading() {
-    let database = Database::new().await;
-    let [first, second] = [serve(&database).await, serve(&database).await];
-    first.report(&serving(1, "1.0.0", 1, json!({}))).await;
-    // The size is told from the sessions' numbers.
-    database.execute("UPDATE counters SET value = 2000000 WHERE name = 'sessions'").await;
-    first.report(&serving(2, "1.0.0", 1, json!({}))).await;
-    let shows = async |collector, live: f64| {
-        let scrape = Scrape::of(collector).await;
-        (scrape.sum("live_sessions"), scrape.sum("open_findings")) == (Some(live), Some(0.0))
-    };
-    eventually("the first reading is made", async || shows(&first, 2.0).await).await;
-
-    second.report(&serving(3, "1.0.0", 1, json!({}))).await;
-    Scrape::of(&second).await.assert_sums([("live_sessions", 2), ("requests_total", 3)]);
-    database.execute("UPDATE cached_results SET claimed_ms = 1").await;
-    eventually("it is renewed", async || shows(&second, 3.0).await).await;
-    assert!(shows(&first, 3.0).await);
-
-    // Renewals have begun and failed for a long time.
-    database.execute("UPDATE cached_results SET made_ms = 1").await;
-    let scrape = Scrape::of(&first).await;
-    assert_eq!((scrape.sum("live_sessions"), scrape.sum("open_findings")), (None, None));
 }
