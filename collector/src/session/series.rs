@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) const FOLDED: &str = "(rest)";
 
 /// How many label sets a table keeps: whole ones, then those without their version, then those
-/// with only their product. Each is about a hundred series. The manifests bound the products.
+/// with only their product. Each is up to 220 series. The manifests bound the products.
 const CAPACITIES: [usize; 3] = [200, 100, usize::MAX];
 
 /// The labels that all the series of some sessions share. `None` is unknown.

@@ -27,7 +27,7 @@ pub(crate) fn measure(sessions: u64, keep: Option<PathBuf>) -> Result<()> {
     let (began, mut seconds, mut page) = (Instant::now(), Vec::new(), String::new());
     for number in 1..=SCRAPES {
         let asked = Instant::now();
-        page = scraped.get("/metrics/fleet")?.success()?.text().to_string();
+        page = scraped.get("/metrics/fleet")?.success()?.text();
         seconds.push(asked.elapsed().as_secs_f64());
         thread::sleep((PERIOD * number).saturating_sub(began.elapsed()));
     }
