@@ -7,6 +7,12 @@
 
 prebuilt=${HUSHBEAT_TEST_BINARIES:-}
 
+# The collector's tests that between them run every kind of statement. The others ask other questions
+# through the same SQL, so where a database is slow to make, or is tried twice, these are enough.
+# shellcheck disable=SC2034
+sql_tests=(store::{tests,batch,cluster,damage,days,merge,removal,segments,fleet_metrics::sharing}::
+  store::backup::a_backup_restores store::publish::a_week_is_the_same store::verdicts::webhook::)
+
 # need PROGRAM...: ends the suite unless each is on PATH.
 need() {
   local program
