@@ -10,5 +10,8 @@ export const access = { limits: {}, aggregatesOnly: false, lastReportDay: null }
 
 /** @param {AbortSignal} signal */
 export async function loadAccess(signal) {
-  Object.assign(access, JSON.parse(await fetchText(apiUrl("access"), signal)));
+  const answer = JSON.parse(await fetchText(apiUrl("access"), signal));
+  // Some other program's answer would otherwise pass for a collector without sessions.
+  if (answer.lastReportDay === undefined) throw new TypeError("The answer is not a collector's.");
+  Object.assign(access, answer);
 }
