@@ -1,5 +1,7 @@
 //! A session's cumulative usage. It is stored: see `record` before any change.
 
+use std::cell::LazyCell;
+
 use hushbeat_schemas::{Counts, LlmMeasure, LlmMetrics, VisualGenSummary, Vocabulary};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -83,14 +85,15 @@ impl RuntimeTotals {
 
     /// The measures that the sender cannot see, or not all of.
     fn unobserved(&self) -> Vec<LlmMeasure> {
-        // Few senders have any, and a search costs far less than parsing.
-        let listed = Some(self.metrics.text()).filter(|text| text.contains(UNOBSERVED_FIELD));
+        // Only LLM metrics have the field, and few of those. A search costs far less than parsing.
+        let of_llm = self.tokens.map(|_| self.metrics.text());
+        let listed = of_llm.filter(|text| text.contains(UNOBSERVED_FIELD));
         let list = listed.and_then(|text| Members::of(text).get(UNOBSERVED_FIELD));
         list.and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
     }
 
     fn amounts(&self) -> Amounts {
-        let unobserved = self.unobserved();
+        let unobserved = LazyCell::new(|| self.unobserved());
         let known =
             |measure, amount| (amount > 0 || !unobserved.contains(&measure)).then_some(amount);
         let tokens = |measure, at: usize| known(measure, self.tokens?[at]);
